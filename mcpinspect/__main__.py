@@ -1,0 +1,3 @@
+from mcpinspect.cli import main
+
+main()

@@ -1,0 +1,35 @@
+"""The one place where text from a server or client is made safe to show.
+
+Control, format, surrogate and separator characters become visible, so that they cannot move the cursor, write the
+clipboard, reorder a line or hide instructions. The result is plain text: never hand it to a markup parser.
+"""
+
+import unicodedata
+
+HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
+
+
+class _Revealed(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        character = chr(code)
+        if code < 0x20:
+            character = chr(0x2400 + code)
+        elif unicodedata.category(character) in HIDDEN_CATEGORIES or code in (0xFFFE, 0xFFFF):
+            character = f"‹U+{code:04X}›"
+        self[code] = character
+        return character
+
+
+_REVEALED = _Revealed({ord("\n"): "\n", ord("\t"): "    "})
+
+
+def visible(text: str) -> str:
+    """`text` with every hidden character spelled out. Line feeds stay, and tabs become spaces."""
+    return text if text.isprintable() else text.replace("\r\n", "\n").translate(_REVEALED)
+
+
+def one_line(text: str, limit: int = 200) -> str:
+    """The start of `text`, visible, on one line of at most `limit` characters."""
+    head = text[: limit * 4]
+    line = " ".join(visible(head).split())
+    return line if len(line) <= limit and len(head) == len(text) else line[: limit - 1] + "…"

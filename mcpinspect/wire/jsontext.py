@@ -1,0 +1,87 @@
+"""JSON as peers really send it.
+
+msgspec is fast and refuses lone surrogates, NaN and huge exponents, which other parsers accept and act on. Those take
+the standard library's slower path, so that the gate sees every call that a server would.
+"""
+
+import json
+import re
+from typing import Any
+
+import msgspec
+
+Json = dict[str, Any]
+
+MAX_DEPTH = 200
+TOO_DEEP = "(nested too deeply)"
+
+_decode = msgspec.json.Decoder().decode
+_encode = msgspec.json.Encoder().encode
+_STRUCTURE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[{]{1,%d}|[\]}]' % MAX_DEPTH, re.DOTALL)
+
+
+def loads(data: bytes | str | msgspec.Raw) -> Any:
+    """Raises ValueError for what is not JSON. Nesting that no parser can follow is cut at MAX_DEPTH."""
+    try:
+        return _decode(data)
+    except (ValueError, RecursionError):
+        text = data if isinstance(data, str) else bytes(data).decode("utf-8-sig", "replace")
+    try:
+        return json.loads(text, parse_int=_integer, strict=False)
+    except RecursionError:
+        return json.loads(_cut_depth(text), parse_int=_integer, strict=False)
+
+
+def dumps(value: Any) -> bytes:
+    try:
+        return _encode(value)
+    except UnicodeEncodeError:
+        return json.dumps(value, separators=(",", ":"), default=loads).encode()
+
+
+def pretty(value: Any, sort_keys: bool = False) -> str:
+    return json.dumps(value, indent=2, ensure_ascii=False, sort_keys=sort_keys)
+
+
+def compact(value: Any) -> str:
+    return dumps(value).decode()
+
+
+def shallow(value: Any, depth: int = MAX_DEPTH) -> Any:
+    """A copy cut at `depth`, which recursive code can walk safely."""
+    if not isinstance(value, dict | list):
+        return value
+    if not depth:
+        return TOO_DEEP
+    if isinstance(value, list):
+        return [shallow(item, depth - 1) for item in value]
+    return {name: shallow(item, depth - 1) for name, item in value.items()}
+
+
+def as_object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def _integer(digits: str) -> int | str:
+    """Python refuses to convert more than 4,300 digits, since that takes quadratic time."""
+    return int(digits) if len(digits) < 4000 else digits
+
+
+def _cut_depth(text: str) -> str:
+    kept, depth, resume = [], 0, 0
+    for token in _STRUCTURE.finditer(text):
+        first = token[0][0]
+        if first in "[{":
+            if depth <= MAX_DEPTH < depth + len(token[0]):
+                kept += [text[resume : token.start() + MAX_DEPTH - depth], f'"{TOO_DEEP}"']
+                resume = len(text)
+            depth += len(token[0])
+        elif first != '"':
+            depth -= 1
+            if depth == MAX_DEPTH:
+                resume = token.end()
+    return "".join([*kept, text[resume:]])
