@@ -46,6 +46,11 @@ def canonical(definition: Any) -> bytes:
     return _write(definition, "keywords").encode("utf-8", "backslashreplace")
 
 
+def canonical_data(value: Any) -> str:
+    """The same form for a value that is no schema, such as a default: every list keeps its order."""
+    return _write(value, "data")
+
+
 def _write(value: Any, keys_are: str) -> str:
     """`keys_are` tells schema keywords from property names and from plain data, whose lists keep their order."""
     if isinstance(value, str):

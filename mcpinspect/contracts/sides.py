@@ -1,0 +1,123 @@
+"""Draws a comparison as terminal rows: old on the left and new on the right, or one above the other when narrow."""
+
+from collections.abc import Iterator
+from itertools import groupby
+from typing import NamedTuple
+
+from rich.style import StyleType
+from rich.text import Text
+
+from mcpinspect.contracts.alignment import Piece
+from mcpinspect.contracts.changes import Comparison
+from mcpinspect.contracts.outline import Row, outline
+from mcpinspect.text.units import counted
+
+UNIFIED_BELOW = 80
+CONTEXT = 1
+GUTTER = 2
+DIVIDER = " │ "
+
+
+class Palette(NamedTuple):
+    """The defaults are the terminal's own colours, which read on a dark and on a light background."""
+
+    removed_line: StyleType = "red"
+    added_line: StyleType = "green"
+    removed_word: StyleType = "bold underline red"
+    added_word: StyleType = "bold underline green"
+    dim: StyleType = "dim"
+
+
+class Line(NamedTuple):
+    text: Text
+    """Exactly as many cells as were asked for."""
+    hunk: int | None = None
+    """The number of the changed stretch that the line belongs to, from 0."""
+    path: str = ""
+
+
+PALETTE = Palette()
+
+
+def side_by_side(
+    comparison: Comparison,
+    width: int,
+    fold: bool = True,
+    palette: Palette = PALETTE,
+    unified_below: int = UNIFIED_BELOW,
+) -> list[Line]:
+    unified = width < unified_below
+    column = width if unified else (width - len(DIVIDER)) // 2
+    rows = outline(comparison, max(4, column - GUTTER))
+
+    def cell(row: Row, pieces: list[Piece], sign: str, cells: int) -> Text:
+        return _cell(pieces, row.indent, sign if pieces else " ", cells, palette)
+
+    def both(row: Row, signs: str) -> Text:
+        left, right = cell(row, row.old, signs[0], column), cell(row, row.new, signs[1], width - column - len(DIVIDER))
+        return Text.assemble(left, (DIVIDER, palette.dim), right, no_wrap=True, end="")
+
+    lines: list[Line] = []
+    hunk = -1
+    for kind, stretch in _stretches(rows, fold):
+        if kind == "folded":
+            note = Text(" " * (GUTTER + min(row.indent for row in stretch)), no_wrap=True, end="")
+            note.append(f"⋯ {counted(len(stretch), 'unchanged line')}", palette.dim)
+            if not unified:
+                note = Text.assemble(_fitted(note, column), (DIVIDER, palette.dim), note, no_wrap=True, end="")
+            lines.append(Line(_fitted(note, width)))
+        elif kind == "context":
+            drawn = (cell(row, row.new, " ", width) if unified else both(row, "  ") for row in stretch)
+            lines += [Line(text, None, row.path) for text, row in zip(drawn, stretch, strict=True)]
+        elif unified:
+            hunk += 1
+            for _, group in groupby(stretch, lambda row: row.path):
+                field = list(group)
+                lines += [Line(cell(row, row.old, "-", width), hunk, row.path) for row in field if row.old]
+                lines += [Line(cell(row, row.new, "+", width), hunk, row.path) for row in field if row.new]
+        else:
+            hunk += 1
+            lines += [Line(both(row, "-+"), hunk, row.path) for row in stretch]
+    return lines
+
+
+def _stretches(rows: list[Row], fold: bool) -> Iterator[tuple[str, list[Row]]]:
+    """Runs of rows that are changed, context or folded. Context includes the keys that enclose what is shown."""
+    changed = {index for index, row in enumerate(rows) if row.changed}
+    # An empty line inside a changed text does not end its hunk.
+    changed |= {index + 1 for index in changed if index + 2 in changed and not rows[index + 1].new}
+    shown = set() if fold else set(range(len(rows)))
+    for index in changed:
+        for near in range(max(0, index - CONTEXT), min(len(rows), index + CONTEXT + 1)):
+            # The tail of the field before would drag that field's keys in with it.
+            at = near if near >= index or rows[near].indent <= rows[index].indent else None
+            while at is not None and at not in shown:
+                shown.add(at)
+                at = rows[at].parent
+
+    def kind(index: int) -> str:
+        alone = all(near in shown or not 0 <= near < len(rows) for near in (index - 1, index + 1))
+        return "changed" if index in changed else "context" if index in shown or alone else "folded"
+
+    for name, indices in groupby(range(len(rows)), kind):
+        yield name, [rows[index] for index in indices]
+
+
+def _cell(pieces: list[Piece], indent: int, sign: str, cells: int, palette: Palette) -> Text:
+    line, word = {
+        "-": (palette.removed_line, palette.removed_word),
+        "+": (palette.added_line, palette.added_word),
+    }.get(sign, ("", ""))
+    text = Text(sign.ljust(GUTTER + indent), style=line, no_wrap=True, end="")
+    for role, group in groupby(pieces, lambda piece: piece.role):
+        run = "".join(piece.text for piece in group)
+        words = run.rstrip(" ")
+        text.append(words, word if role == "changed" else palette.dim if role == "key" and sign == " " else "")
+        text.append(run[len(words) :])
+    return _fitted(text, cells)
+
+
+def _fitted(text: Text, cells: int) -> Text:
+    fitted = text.copy()
+    fitted.truncate(cells, overflow="crop", pad=True)
+    return fitted
