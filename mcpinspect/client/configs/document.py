@@ -12,6 +12,8 @@ from typing import Any, ClassVar, NamedTuple
 
 Keys = tuple[str | int, ...]
 
+SET_ASIDE = "unused_"
+
 
 class Member(NamedTuple):
     """An array's element, a key with its value, or a TOML table header, whose `value` is the empty span after it.
@@ -129,8 +131,15 @@ class Document(ABC):
 
     def delete(self, path: Keys) -> None:
         """Removes a key however TOML spreads it: as one member, as dotted keys, or as a table under a header."""
-        while spelled := [m for m in self.members() if m.path[: len(self.root + path)] == self.root + path]:
+        while spelled := self._spelling(path):
             self.remove(spelled[-1].path[len(self.root) :])
+
+    def set_aside(self, path: Keys) -> None:
+        """Hides a key from the client, where it stands, until `take_back`."""
+        self.rename(path, f"{SET_ASIDE}{path[-1]}")
+
+    def take_back(self, path: Keys) -> None:
+        self.rename((*path[:-1], f"{SET_ASIDE}{path[-1]}"), str(path[-1]))
 
     @property
     def _newline(self) -> str:
@@ -139,6 +148,9 @@ class Document(ABC):
     def _member(self, path: Keys) -> Member:
         """Of duplicate keys the last one counts, as it does for the clients."""
         return {member.path: member for member in self.members()}[self.root + path]
+
+    def _spelling(self, path: Keys) -> list[Member]:
+        return [member for member in self.members() if member.path[: len(self.root + path)] == self.root + path]
 
     def _splice(self, start: int, end: int, text: str) -> None:
         self.text = self.text[:start] + text + self.text[end:]

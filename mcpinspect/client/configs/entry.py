@@ -62,7 +62,8 @@ def proxy_line(entry: Json) -> ProxyLine | None:
     program, *args = words_of(entry) or [""]
     if PureWindowsPath(program).stem.lower() != "mcpinspect" or args[:1] != ["proxy"]:
         return None
-    options, url = [], None
+    options: list[tuple[str, str]] = []
+    url = None
     words = iter(list(enumerate(args))[1:])
     for index, word in words:
         if word == "--":

@@ -82,6 +82,21 @@ class Toml(Document):
     def pair(self, key: str, literal: str) -> str:
         return f"{tomlkit.key(key).as_string()} = {literal}"
 
+    def set_aside(self, path: Keys) -> None:
+        """Whole lines become comments, which no client can object to."""
+        mark = self._mark(path)
+        for member in reversed([member for member in self._spelling(path) if not member.in_brackets]):
+            lines = self.text[member.start : member.value.stop]
+            self._splice(member.start, member.value.stop, mark + lines.replace("\n", "\n" + mark))
+        super().set_aside(path)
+
+    def take_back(self, path: Keys) -> None:
+        self.text = self.text.replace(self._mark(path), "")
+        super().take_back(path)
+
+    def _mark(self, path: Keys) -> str:
+        return f"# unused {json.dumps(f'{self.root[-1]}.{path[-1]}')}: "
+
     def members(self) -> list[Member]:
         found: list[Member] = []
         table: Keys = ()
