@@ -35,8 +35,9 @@ def _holds_something(block: dict[str, Any]) -> bool:
 
 
 def data_in(text: str) -> Any:
-    """The value that stripped text spells out as JSON or as Python prints it, or NOT_DATA."""
-    if not text or text[0] not in '{["' or text[-1] not in '}]"' or len(text) > LONGEST_JSON:
+    """The value that the text spells out as JSON or as Python prints it, or NOT_DATA."""
+    text = text.strip() if len(text) <= LONGEST_JSON else ""
+    if not text or text[0] not in '{["' or text[-1] not in '}]"':
         return NOT_DATA
     try:
         return loads(text)

@@ -24,7 +24,13 @@ Fault = tuple[Severity, str, str, str]
 _PORTABLE_NAME = re.compile(r"[A-Za-z0-9_-]+")
 _PORTABLE_PARAMETER = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 _NEEDS_COMPILING = re.compile(rb'"(?:\$ref|pattern(?:Properties)?)":')
-_FIELD_TYPES = {"title": str, "description": str, "annotations": dict, "outputSchema": dict, "_meta": dict}
+_FIELD_TYPES: dict[str, type] = {
+    "title": str,
+    "description": str,
+    "annotations": dict,
+    "outputSchema": dict,
+    "_meta": dict,
+}
 _HINTS = ("readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint")
 
 
@@ -80,7 +86,8 @@ def _field_faults(fields: Json) -> Iterator[Fault]:
 
 
 def _hidden_faults(fields: Json, encoded: bytes) -> Iterator[Fault]:
-    for path, what, can_deceive in islice(hidden_in(fields, encoded), 1):
+    if hidden := hidden_in(fields, encoded):
+        path, what, can_deceive = hidden
         fix = "Remove them. The model reads these characters, and a person who reviews the tool does not see them."
         yield "error" if can_deceive else "warning", path, f"hides {what}", fix
 

@@ -1,7 +1,6 @@
 """Characters in a definition that a model reads and a person does not see."""
 
 import re
-from collections.abc import Iterator
 from typing import Any
 
 from mcpinspect.text.safe import one_line
@@ -21,10 +20,10 @@ _DECEIVES = re.compile("[\x1b\u202d\u202e\U000e0000-\U000e007f]")
 _ESCAPED = re.compile(rb"\\[ubf]")
 
 
-def hidden_in(definition: Any, encoded: bytes) -> Iterator[tuple[str, str, bool]]:
-    """For each text that hides characters: its path, what it hides, and whether that can carry or mask a message."""
+def hidden_in(definition: Any, encoded: bytes) -> tuple[str, str, bool] | None:
+    """The text that hides most: its path, what it hides, and whether that can carry or mask a message."""
     if encoded.isascii() and b"\x7f" not in encoded and not _ESCAPED.search(encoded):
-        return
+        return None
     found = []
     values = [("", definition)]
     for path, value in values:
@@ -33,9 +32,13 @@ def hidden_in(definition: Any, encoded: bytes) -> Iterator[tuple[str, str, bool]
         elif isinstance(value, list):
             values += [(f"{path}/{index}", item) for index, item in enumerate(value)]
         elif isinstance(value, str) and not path.endswith("/pattern") and _HIDDEN.search(value):
-            if hidden := "".join(_HIDDEN.findall(_REGION_FLAG.sub("", value))):
-                found.append((path, _described(hidden), len(hidden) > FEW or bool(_DECEIVES.search(hidden))))
-    yield from sorted(found, key=lambda place: not place[2])
+            found.append((path, "".join(_HIDDEN.findall(_REGION_FLAG.sub("", value)))))
+    path, hidden = max(found, key=lambda place: (_can_deceive(place[1]), len(place[1])), default=("", ""))
+    return (path, _described(hidden), _can_deceive(hidden)) if hidden else None
+
+
+def _can_deceive(hidden: str) -> bool:
+    return len(hidden) > FEW or bool(_DECEIVES.search(hidden))
 
 
 def _described(hidden: str) -> str:

@@ -5,12 +5,13 @@ import re
 
 
 class Purpose(enum.Enum):
-    RELAYS = "returns stored or generated text as it is: a file, a page, a log, a value, a translation"
-    QUERIES = "returns rows or hits"
-    RUNS = "runs a command or code"
+    ACTS = "changes something"
     CHECKS = "reports on something else that may be broken: a linter, a test run, a health check"
+    QUERIES = "returns rows or hits"
+    RELAYS = "returns stored or generated text as it is: a file, a page, a log, a value, a translation"
     READS = "returns a record"
-    ACTS = "changes something, or is not known"
+    RUNS = "runs a command or code"
+    UNKNOWN = "gives no hint"
 
 
 def _words(words: str) -> frozenset[str]:
@@ -19,18 +20,18 @@ def _words(words: str) -> frozenset[str]:
 
 _ACTS = _words(
     "create add set put post write edit update delete remove drop insert append replace move copy rename send save "
-    "upload apply merge start stop restart kill cancel clear install connect patch commit push publish format"
+    "upload import apply merge stop restart kill cancel clear install connect patch commit push publish"
 )
 _READS = _words("get read fetch show view list load retrieve describe open inspect extract download obtener leer")
 _RELAYS = _words(
-    "cat tail head echo translate summarize summarise transcribe ocr clipboard scrape crawl decode decrypt encode "
-    "ask chat hget hgetall mget lrange lindex lpop rpop smembers recall"
+    "cat tail head echo translate summarize summarise explain transcribe ocr clipboard scrape crawl decode decrypt "
+    "ask chat recall logs console hget hgetall mget lrange lindex lpop rpop smembers"
 )
-_TEXTS = _words("file files content contents text txt log logs console output note notes memory value key stdout")
-_QUERIES = _words("query sql select search find grep lookup aggregate rows records buscar consulta")
+_TEXTS = _words("file files content contents text txt log output note notes memory value key stdout docs article")
+_QUERIES = _words("query sql select search find grep lookup aggregate buscar consulta")
 _CHECKS = _words(
-    "lint check validate verify test tests diagnose diagnostics audit health status exists analyze analyse doctor "
-    "errors problems typecheck explain"
+    "lint check validate verify test tests diagnose diagnostics audit health status exists doctor errors problems "
+    "typecheck is"
 )
 _RUNS = _words("run exec execute eval evaluate shell bash command cmd terminal script python process ssh")
 _DESCRIBES_RELAY = re.compile(r"(?i)\b(?:contents? of|file contents?|raw (?:text|content)|stored value)\b")
@@ -46,18 +47,11 @@ def purpose_of(name: str, description: str) -> Purpose:
         return Purpose.CHECKS
     if words & _QUERIES:
         return Purpose.QUERIES
-    lists = verb == "list" or "info" in words
-    if words & _RELAYS or (
-        verb
-        and not lists
-        and (
-            words & _TEXTS
-            or ordered == [verb]
-            or verb in ("read", "fetch")
-            or _DESCRIBES_RELAY.search(description[:80])
-        )
-    ):
+    if words & _RELAYS:
         return Purpose.RELAYS
-    if verb:
-        return Purpose.READS
-    return Purpose.RUNS if words & _RUNS else Purpose.ACTS
+    if not verb:
+        return Purpose.RUNS if words & _RUNS else Purpose.UNKNOWN
+    gets_text = words & _TEXTS or ordered[-1] == "get" or verb in ("read", "fetch")
+    if verb != "list" and "info" not in words and (gets_text or _DESCRIBES_RELAY.search(description[:80])):
+        return Purpose.RELAYS
+    return Purpose.READS

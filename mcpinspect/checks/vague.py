@@ -21,7 +21,7 @@ _SAYS_NOTHING = """
     error errors exception failed failure fail fails failing unsuccessful problem issue oops sorry something went wrong
     unknown unexpected unhandled internal generic general server occurred occured happened encountered
     tool call calling execute executing execution run running invoke invoking invocation process processing request
-    operation action command mcp 32603 -32603 500 none null undefined nil object true false success ok status message
+    operation action command mcp -32603 none null undefined nil object true false success ok status message
     错误 失败 未知错误 操作失败 执行失败 调用失败 内部错误 エラー エラーが発生しました 오류 erro erreur fehler ошибка
     desconocido desconhecido inconnue unbekannter неизвестная interno interne interner внутренняя
 """
@@ -56,7 +56,7 @@ def _gives_reason(tool: Tool, value: Any, depth: int = 3) -> bool:
     if isinstance(value, str):
         if len(value) > LONGEST:
             return not value.isspace()
-        if depth and (data := data_in(value.strip())) is not NOT_DATA:
+        if depth and (data := data_in(value)) is not NOT_DATA:
             return _gives_reason(tool, data, depth - 1)
         return not _FILLER.union(_WORD.findall(tool.name.lower())).issuperset(_WORD.findall(value.lower()))
     if isinstance(value, dict | list):

@@ -2,23 +2,24 @@
 
 import re
 from functools import cached_property
+from itertools import islice
 from typing import Any, NamedTuple
 
 from mcpinspect.checks.purpose import Purpose
 from mcpinspect.checks.tool import Tool
-from mcpinspect.text.redaction import PLACEHOLDER
 
 MAX_VALUES = 60
 LONGEST_VALUE = 2_000
+LONGEST_NAME = 300
 
 _PRINTS_STORED_TEXT = re.compile(
     r"(?:^|[;&|] ?)(?:cat|tail|head|less|grep|rg|sed|awk|jq|echo|printf|journalctl|dmesg|git (?:log|show|diff))\b"
     r"|\b(?:docker|kubectl) logs\b|\bprint\(open\(|\blog\(.{0,20}readfile"
 )
-_RUNS_CHECKS = re.compile(
-    r"\b(?:pytest|jest|vitest|unittest|\w{0,8}lint|ruff|mypy|tsc|(?:npm|go|cargo) test|grep|diff)\b"
+_RUNS_CHECKS = re.compile(r"\b(?:pytest|jest|\w{0,8}lint|ruff|mypy|tsc|(?:vi|unit|npm |go |cargo )test|grep|diff)\b")
+_NAMES_FAILURES = re.compile(
+    r"error|fail|crash|exception|trace|fixture|incident|console|(?<![a-z])(?:err|logs?)(?![a-z])|(?<!\d)[45]\d\d\.[a-z]"
 )
-_NAMES_FAILURES = re.compile(r"error|err\b|fail|crash|exception|trace|fixture|incident|\.log\b|\blogs?\b|[45]\d\d\.")
 
 
 class Sign(NamedTuple):
@@ -31,7 +32,7 @@ class Sign(NamedTuple):
 
 class Call:
     def __init__(self, tool: Tool, arguments: Any) -> None:
-        self.name = tool.name
+        self.name = tool.name[:LONGEST_NAME].lower()
         self.purpose = tool.purpose
         self._arguments = arguments
 
@@ -41,27 +42,34 @@ class Call:
         found = [self._arguments]
         for value in found:
             if isinstance(value, dict | list) and len(found) < MAX_VALUES:
-                members = value.values() if isinstance(value, dict) else value
-                found += [member for member, _ in zip(members, range(MAX_VALUES), strict=False)]
-        return [value[:LONGEST_VALUE].lower().strip() for value in found if isinstance(value, str) and value]
+                found += islice(value.values() if isinstance(value, dict) else value, MAX_VALUES)
+        texts = (value[:LONGEST_VALUE].lower().strip() for value in found if isinstance(value, str))
+        return [text for text in texts if text]
 
-    @property
+    @cached_property
     def relays(self) -> bool:
         """Whether the result is likely to be someone else's text."""
         if self.purpose is Purpose.RUNS:
             return any(map(_PRINTS_STORED_TEXT.search, self.values))
-        return self.purpose is Purpose.RELAYS
+        return self.purpose is Purpose.RELAYS or (self.purpose is Purpose.CHECKS and "errors" in self.name)
 
-    @property
+    @cached_property
     def checks(self) -> bool:
-        """Whether bad news about something else is what was asked for."""
+        """Whether bad news about something else is an answer."""
         if self.purpose is Purpose.RUNS:
             return any(map(_RUNS_CHECKS.search, self.values))
         return self.purpose is Purpose.CHECKS
 
     @property
+    def does_something(self) -> bool:
+        """Whether the result is likely to be the server's account of its own work."""
+        return self.purpose in (Purpose.ACTS, Purpose.RUNS, Purpose.UNKNOWN)
+
+    @cached_property
     def asks_for_failures(self) -> bool:
-        return any(_NAMES_FAILURES.search(PLACEHOLDER.sub("", value)) for value in self.values)
+        """As a read of `crash.log` does, or a search for "error"."""
+        names = [value for value in self.values if self.purpose is not Purpose.RELAYS or " " not in value]
+        return self.purpose is not Purpose.ACTS and any(map(_NAMES_FAILURES.search, (self.name, *names)))
 
     def is_echoed_by(self, words: str) -> bool:
         """Whether the caller supplied these words."""
@@ -74,5 +82,5 @@ class Call:
         return any(
             re.search(rf"(?<![\w.]){re.escape(value)}(?!\w)", text)
             for value in self.values
-            if value in text and len(value) < 300 and value not in ("error", "failed", "get")
+            if len(value) < LONGEST_NAME and value in text and value not in ("error", "failed", "get")
         )

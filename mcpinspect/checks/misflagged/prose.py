@@ -3,108 +3,122 @@
 import re
 
 from mcpinspect.checks.misflagged.call import Call, Sign
+from mcpinspect.checks.misflagged.vocabulary import has_cue
 from mcpinspect.checks.misflagged.wording import wording
 from mcpinspect.checks.purpose import Purpose
 from mcpinspect.text.redaction import PLACEHOLDER
 
 LEAD = 240
-SHORT = 700
+SHORT = 900
 LONG = 4_000
-SHORT_LINES = 8
+SHORT_LINES = 12
+FEW_LINES = 3
 
 _DECORATION = re.compile(r"(?:[^\w❌⛔🚫✗✖✅✓✔'\"`/|-]|-{2,}|```\w*+)*+")
-_MARK = re.compile(r"[❌⛔🚫✗✖][^\w]*+")
-# What is quoted, and what is a name and not a word: `error.log`, `/var/error`, `last_error`, `error-handling`.
+_MARK = re.compile(r"^[❌⛔🚫✗✖]\W*+")
+# What is quoted, and what is a name and not a word: `error.log`, `/var/error`, `error-handling`.
 _NAMES = re.compile(
     r"""(?<!\w)(?:'[^']{1,120}'|"[^"]{1,120}"|`[^`]{1,120}`)(?!\w)|“[^”]{1,120}”|「[^」]{1,120}」"""
-    r"|(?<![\w./-])(?!rate-l|read-o|non-e|not_f|permission_d|invalid_|eai_)(?a:[\w.]*+[/\\-][\w./\\-]++|\w++\.[a-z]{1,4}\b)"
+    r"|(?<![\w./-])(?!rate-l|read-o|non-e|\d+/\d)(?a:[\w.]*+[/\\-][\w./\\-]++|\w++\.[a-z]{1,4}\b)"
 )
-_RESULT_HEADING = re.compile(r"\W*+(?:\w+ ){0,2}(?:result|response|output|stderr)\W*+$|.*(?:\.\.\.|…)$")
-_FAILED_STATUS = re.compile(
-    r"(?im)^[\W_]{0,6}(?:status|result|success|ok)\W{1,8}(?:error|failed|failure|false)\W{0,3}$"
+_CLOCK = re.compile(r"\d\d:\d\d:\d\d")
+_END_OF_SENTENCE = re.compile(r"[.!?] ")
+_ADVICE = ("please", "try again", "rate limit")
+_PREAMBLE = re.compile(r"\W*+(?:\w+ ){0,2}(?:result|response|output|stderr)\W*+$|.*(?:\.\.\.|…)$")
+_FAILED_FIELD = re.compile(
+    r"(?im)^(?![-+]\w)[\W_]{0,6}(?:(?:status|result|success|ok)\W{1,8}(?:error|failed|failure|false)\W{0,3}$"
+    r"|(?:error|fatal)\*{0,2}[:>]\*{0,2}\s{0,3}(?!none|null|no\b|false|n/a|\d|</)\S.{0,200})"
 )
+_TAGGED_ERROR = re.compile(r"<error>\s{0,3}([^<\n]{1,200})\s{0,3}</error>\s{0,3}$")
+_RECORD_FIELD = re.compile(r"(?im)^\W{0,6}(?:author|assignee|reporter|created|updated|priority|labels|state)\*{0,2}:")
 
 
 def in_prose(text: str, call: Call) -> Sign | None:
     lines = [line for line in map(str.strip, text[:LONG].split("\n", 40)) if line.strip("`=-_ ")]
     if not lines:
         return None
-    sign = in_sentence(lines[0], call, is_short=len(text) <= SHORT and len(lines) <= SHORT_LINES)
+    is_short = len(text) <= SHORT and len(lines) <= SHORT_LINES
+    sign = in_sentence(lines[0], call, is_short)
     if sign is None:
-        return None if call.relays or call.checks else _below_heading(text, lines, call)
+        return _further_down(text, lines, call) if len(lines) > 1 and len(text) <= LONG else None
     if call.relays:
         return _despite_relaying(sign, text, len(lines), call)
-    if len(lines) > 1 and _is_table_or_title(text):
+    if len(lines) > 1 and not call.does_something and _heads_content(sign, text[:SHORT], lines, call):
         return None
     return sign if len(text) <= LONG and not call.checks else sign.doubted()
 
 
 def in_sentence(line: str, call: Call, is_short: bool = True) -> Sign | None:
-    """Only an announcement counts at the head of a long text."""
-    words = wording()
+    """At the head of a long text, only an opening counts."""
     evidence = line[:LEAD]
-    lower = PLACEHOLDER.sub("x", line[: 2 * LEAD])[:LEAD].lower().replace("’", "'")
-    opening = _DECORATION.sub("", lower, count=1)
-    said = words.harmless.sub("…", _without_names(opening, call))
-    failure = words.failure.search(said)
-    if not failure or words.success.search(said[: failure.start()]) or call.is_echoed_by(evidence):
+    if not has_cue(evidence):
         return None
-    announced = words.announces.match(_MARK.sub("", said, count=1))
-    if words.content.match(lower) and not (announced and not re.search(r"\d\d:\d\d:\d\d", lower[:40])):
+    words = wording()
+    lower = PLACEHOLDER.sub("x", line[: 2 * LEAD])[:LEAD].lower().replace("’", "'")
+    said = words.harmless.sub("…", _without_names(_DECORATION.sub("", lower, count=1), call))
+    failure = next((match for match in words.failure.finditer(said) if not _was_asked_for(match[0], call)), None)
+    if not failure or call.is_echoed_by(evidence):
+        return None
+    if words.success.search(said, 0, failure.start()) and not words.none_succeeded.search(said):
+        return None
+    if call.purpose is not Purpose.ACTS and words.no_hits.search(said) and not re.search("error|fail|unable", said):
+        return None
+    announced = words.announces.match(_MARK.sub("", said))
+    if words.content.match(lower) and not (announced and lower[0] not in "#-" and not _CLOCK.search(lower, 0, 40)):
         return None
     if announced or (is_short and words.plain_failure.search(said)):
         return Sign(evidence, not call.asks_for_failures or call.is_named_in(lower))
-    if _is_an_answer(said, failure.start(), call) or not (is_short or failure.start() == 0):
+    if call.checks and ("exist" in call.name or not words.prevents_check.search(said)):
         return None
-    return Sign(evidence, False)
+    is_aside = _END_OF_SENTENCE.search(said, 0, failure.start()) and not failure[0].startswith(_ADVICE)
+    return Sign(evidence, False) if failure.start() == 0 or (is_short and not is_aside) else None
 
 
 def _without_names(sentence: str, call: Call) -> str:
-    if len(sentence) > 2 and sentence[0] == sentence[-1] in "'\"":
-        sentence = sentence[1:-1]
     for value in call.values:
         if " " in value and value in sentence:
             sentence = sentence.replace(value, "x")
-    return _NAMES.sub("x", sentence)
+    # A row of a driver's error, such as (1146, "Table t doesn't exist"), quotes its own message.
+    return sentence if re.match(r"""\d{3,5}, ["']""", sentence) else _NAMES.sub("x", sentence)
 
 
-def _is_an_answer(said: str, start: int, call: Call) -> bool:
-    """ "Not found" answers a search, and "invalid" a validator."""
-    words = wording()
-    if words.no_hits.search(said):
+def _was_asked_for(word: str, call: Call) -> bool:
+    """`reject_order` answers "rejected", and a search for "timeout" finds it."""
+    last = word.rpartition(" ")[2]
+    if last.endswith("ed") and last[:5] != "faile" and last[:5] in call.name:
         return True
-    if call.checks:
-        return not words.about_reading.search(said) or not words.absence.search(said) or "exist" in call.name
-    return call.purpose is Purpose.QUERIES and bool(words.absence.match(said, start)) and not _names_source(said)
+    return call.purpose is Purpose.QUERIES and word in call.values
 
 
-def _names_source(said: str) -> bool:
-    return bool(re.match(r"(?:the )?(?:file|path|directory|document|table|index|collection|database|column)\b", said))
+def _heads_content(sign: Sign, text: str, lines: list[str], call: Call) -> bool:
+    """The first line is a title, the head of a table, or the first of several hits."""
+    is_underlined = ":" not in lines[0] and text.strip().partition("\n")[2].startswith(("---", "==="))
+    is_listed = not sign.sure and " " not in lines[0] and lines[0].isascii() and not lines[0].endswith(":")
+    is_hit = call.purpose is Purpose.QUERIES and re.search(r"#\d|\.\w{1,4}:\d", lines[0][:LEAD])
+    return bool(is_underlined or is_listed or is_hit or _RECORD_FIELD.search(text))
 
 
-def _is_table_or_title(text: str) -> bool:
-    """A word or two above a rule, or a heading above an article."""
-    first, _, rest = text[:LEAD].strip().partition("\n")
-    return ":" not in first and rest.startswith(("---", "==="))
-
-
-def _below_heading(text: str, lines: list[str], call: Call) -> Sign | None:
-    """ "Result:" or "Connecting…", and then the failure."""
-    if len(text) > LONG or len(lines) < 2 or wording().success.search(lines[0][:LEAD].lower()):
+def _further_down(text: str, lines: list[str], call: Call) -> Sign | None:
+    """The failure follows a preamble, such as "Result:" or "Connecting…"."""
+    if len(lines) == 2 and (tagged := _TAGGED_ERROR.search(lines[1][: 2 * LEAD])):
+        return Sign(tagged[1], False)
+    opening = lines[0][:LEAD].lower()
+    if call.relays or call.checks or wording().success.search(opening):
         return None
-    if _RESULT_HEADING.match(lines[0][:LEAD].lower()) and (sign := in_sentence(lines[1], call, is_short=False)):
+    if _PREAMBLE.match(opening) and (sign := in_sentence(lines[1], call, is_short=False)):
         return sign.doubted()
-    if call.purpose in (Purpose.ACTS, Purpose.RUNS) and (status := _FAILED_STATUS.search(text)):
-        return Sign(status[0].strip(), False)
+    if call.does_something and (field := _FAILED_FIELD.search(text, 0, SHORT)) and not call.is_echoed_by(field[0]):
+        return Sign(field[0].strip().rpartition("\n")[2], False)
     return None
 
 
 def _despite_relaying(sign: Sign, text: str, lines: int, call: Call) -> Sign | None:
     """A file may hold anything. The server's own complaint is brief, and about getting the file."""
-    if text.endswith("\n") and not call.is_named_in(sign.evidence):
-        return None
     if call.is_named_in(sign.evidence):
         return sign if len(text) <= LONG and (sign.sure or lines <= SHORT_LINES) else None
-    if wording().about_reading.search(sign.evidence.lower()) and len(text) <= SHORT:
-        return sign.doubted() if sign.sure or lines <= 3 else None
-    return sign.doubted() if lines <= 3 and len(text) <= SHORT and not call.asks_for_failures else None
+    if text.endswith("\n") or len(text) > SHORT:
+        return None
+    is_bare = sign.evidence[0] not in "[#"
+    if wording().about_reading.search(sign.evidence.lower()):
+        return sign.doubted() if sign.sure or (lines <= FEW_LINES and is_bare) else None
+    return sign.doubted() if sign.sure and lines <= FEW_LINES else None
