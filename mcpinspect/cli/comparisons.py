@@ -18,6 +18,7 @@ from mcpinspect.text.units import counted
 from mcpinspect.wire.jsontext import Json
 
 LOG_WIDTH = 100
+LABEL_WIDTH = 14
 MARKDOWN_DIFF_LINES = 80
 
 STYLES = {"breaking": "bold red", "meaning": "bold yellow", "compatible": "bold green", "cosmetic": "dim"}
@@ -47,10 +48,10 @@ def print_comparisons(comparisons: Sequence[Comparison], format: str) -> None:
     elif (console := Console()).is_terminal:
         # Console.print would meet a closed pipe with an exit status of its own.
         with console.capture() as capture:
-            console.print(Text("\n").join(_text(comparisons, console.width, unified=False)), soft_wrap=True)
+            console.print(Text("\n").join(_text(comparisons, console)), soft_wrap=True)
         print(capture.get(), end="")
     else:
-        print("\n".join(line.plain.rstrip() for line in _text(comparisons, LOG_WIDTH, unified=True)))
+        print("\n".join(line.plain.rstrip() for line in _text(comparisons, console)))
 
 
 def _entry(comparison: Comparison) -> Json:
@@ -91,7 +92,9 @@ def _shows_definition(comparison: Comparison) -> bool:
     return comparison.status != "removed" or comparison.tool == INSTRUCTIONS
 
 
-def _text(comparisons: Sequence[Comparison], width: int, unified: bool) -> Iterator[Text]:
+def _text(comparisons: Sequence[Comparison], console: Console) -> Iterator[Text]:
+    """In a log, each summary keeps to one line and the definitions stand one above the other, for `grep` to find."""
+    width = console.width if console.is_terminal else LOG_WIDTH
     for comparison in comparisons:
         title, verdict = one_line(_title(comparison)), comparison.verdict
         if verdict == "cosmetic":
@@ -101,11 +104,14 @@ def _text(comparisons: Sequence[Comparison], width: int, unified: bool) -> Itera
         for change in comparison.changes:
             summary = Text(change.summary, "dim" if change.verdict == "cosmetic" else "")
             summary.highlight_regex("`[^`]*`", "cyan")
-            yield Text.assemble("  ", (f"{change.verdict:<12}", STYLES[change.verdict]), summary)
+            label = Text(f"  {change.verdict}".ljust(LABEL_WIDTH), STYLES[change.verdict])
+            for row in summary.wrap(console, max(20, width - LABEL_WIDTH)) if console.is_terminal else [summary]:
+                yield Text.assemble(label, row)
+                label = Text(" " * LABEL_WIDTH)
         yield from (Text(f"  {side} {digest}", "dim") for side, digest in _hashes(comparison))
         yield Text()
         if _shows_definition(comparison):
-            two_sided = comparison.status == "changed" and not unified
+            two_sided = comparison.status == "changed" and console.is_terminal
             lines = side_by_side(comparison, width) if two_sided else _unified(comparison, width)
             yield from (line.text for line in lines)
             yield Text()

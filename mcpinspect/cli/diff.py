@@ -5,6 +5,7 @@ Exits with 1 if any change is more than cosmetic.
 
 import argparse
 import json
+import sys
 import tempfile
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +17,7 @@ from mcpinspect.contracts.lockfile import Lockfile
 from mcpinspect.errors import Problem
 from mcpinspect.recording.catalog import last_catalog
 from mcpinspect.recording.reader import is_recording
+from mcpinspect.text.safe import visible
 from mcpinspect.wire.jsontext import Json, as_object, loads
 
 EXAMPLES = """\
@@ -70,9 +72,8 @@ def _comparisons(old: Side, new: Side, name: str | None) -> list[Comparison]:
     return sorted(comparisons, key=lambda comparison: -VERDICTS.index(comparison.verdict))
 
 
-def _compared(*catalogs: Catalog) -> list[Comparison]:
+def _compared(old: Catalog, new: Catalog) -> list[Comparison]:
     """What the old side ignores counts, so that a change cannot bring along its own exemption."""
-    old, new = catalogs
     return compare_catalogs(old.definitions, new.definitions, old.ignored)
 
 
@@ -90,28 +91,31 @@ def _chosen(side: Side, other: Side, name: str | None) -> Catalog:
 
 def _read(path: Path) -> Side:
     if path.is_file():
-        return _parsed(path, path)
+        return _parsed(path)
     # A pipe, such as `<(git show …)`, can be read only once.
     with tempfile.TemporaryDirectory() as folder:
         copy = Path(folder, path.name or "input")
         copy.write_bytes(path.read_bytes())
-        return _parsed(copy, path)
+        try:
+            return _parsed(copy)._replace(path=path)
+        except Problem as problem:
+            raise Problem(str(problem).replace(str(copy), str(path))) from None
 
 
-def _parsed(path: Path, given: Path) -> Side:
+def _parsed(path: Path) -> Side:
     if is_recording(path):
         server, definitions = last_catalog(path)
-        return Side(given, {server: Catalog(definitions, {})})
+        return Side(path, {server: Catalog(definitions, {})})
     data = path.read_bytes()
     try:
         # Windows PowerShell redirects output as UTF-16.
         value = loads(data.decode(json.detect_encoding(data)))
     except ValueError as error:
-        raise Problem(f"{given} is not JSON: {error}" if data.strip() else f"{given} is empty") from None
+        raise Problem(f"{path} is not JSON: {error}" if data.strip() else f"{path} is empty") from None
     if {"version", "servers"} <= as_object(value).keys():
         servers = Lockfile(path).read()
-        return Side(given, {name: Catalog(pins.definitions(), pins.ignored) for name, pins in servers.items()}, True)
-    return Side(given, {"": Catalog(_listed(value, given), {})})
+        return Side(path, {name: Catalog(pins.definitions(), pins.ignored) for name, pins in servers.items()}, True)
+    return Side(path, {"": Catalog(_listed(value, path), {})})
 
 
 def _listed(value: Any, path: Path) -> dict[str, Json]:
@@ -122,4 +126,9 @@ def _listed(value: Any, path: Path) -> dict[str, Json]:
     for number, tool in enumerate(tools, 1):
         if not isinstance(as_object(tool).get("name"), str):
             raise Problem(f"{path}: tool number {number} has no name")
+    if as_object(result).get("nextCursor"):
+        print(
+            f"mcpinspect: {visible(str(path))} is one page of a longer list; other pages are not compared",
+            file=sys.stderr,
+        )
     return by_name(tools)

@@ -10,11 +10,14 @@ from typing import Literal, NamedTuple
 
 from rich.cells import cell_len, chop_cells
 
+from mcpinspect.contracts.verdicts import common_ends
+
 # SequenceMatcher takes cubic time at worst. Longer sequences are first cut up at landmarks.
 MAX_PRODUCT = 60_000
 
 _WIDE = "\u2e80-\u3098\u309b-\u9fff\uff00-\uff60"
-_WORD = re.compile(rf"\n| +|(?:[{_WIDE}]|[^ \n,/{_WIDE}]+/*|[,/]) *")
+_WORD = re.compile(rf"\n| +|(?:(?:[^ \n,./{_WIDE}]|\.(?=[^ \n]))++/*|.) *")
+_PUNCTUATION = frozenset(",.]")
 
 
 class Piece(NamedTuple):
@@ -46,8 +49,7 @@ def stretches(old: Sequence[str], new: Sequence[str]) -> list[Stretch]:
 
 def _blocks(old: Sequence[str], new: Sequence[str], cut: bool) -> Iterator[tuple[int, int, int]]:
     """Where each run of equal items starts in both, and its length."""
-    start = _common_start(old, new)
-    end = _common_start(old[start:][::-1], new[start:][::-1])
+    start, end = common_ends(old, new)
     a, b = old[start : len(old) - end], new[start : len(new) - end]
     if start:
         yield 0, 0, start
@@ -61,10 +63,6 @@ def _blocks(old: Sequence[str], new: Sequence[str], cut: bool) -> Iterator[tuple
             i, j = x, y
     if end:
         yield len(old) - end, len(new) - end, end
-
-
-def _common_start(old: Sequence[str], new: Sequence[str]) -> int:
-    return next((i for i, (a, b) in enumerate(zip(old, new, strict=False)) if a != b), min(len(old), len(new)))
 
 
 def _landmarks(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
@@ -100,7 +98,9 @@ class _Column:
         self._room, self._rest = first, rest
 
     def fits(self, word: str) -> bool:
-        return word != "\n" and cell_len(word.rstrip(" ")) <= self._room
+        """A word leaves a cell free, so that no row starts with the comma after it."""
+        word = word.rstrip(" ")
+        return cell_len(word) + (word not in _PUNCTUATION) <= self._room
 
     def next_row(self) -> None:
         self.rows.append([])
@@ -110,7 +110,7 @@ class _Column:
         if piece.text == "\n":
             self.next_row()
             return
-        for part in [piece.text] if self.fits(piece.text) else chop_cells(piece.text, self._rest):
+        for part in [piece.text] if self.fits(piece.text) else chop_cells(piece.text, self._rest - 1):
             if self.rows[-1] and not self.fits(part):
                 self.next_row()
             self.rows[-1].append(piece._replace(text=part))

@@ -16,6 +16,7 @@ INSTRUCTIONS = "(instructions)"
 SET_KEYWORDS = frozenset({"required", "enum", "type"})
 DATA_KEYWORDS = frozenset({"default", "const", "examples", "enum"})
 NAME_KEYWORDS = frozenset({"properties", "patternProperties", "$defs", "definitions", "dependentSchemas"})
+LEVELS_AT_ONCE = 100
 
 
 class Contract:
@@ -43,34 +44,47 @@ def canonical(definition: Any) -> bytes:
     What the RFC refuses takes an exact form: any integer is written in full, a lone surrogate as its lower-case
     escape, and a number that is not finite as null.
     """
-    return _write(definition, "keywords").encode("utf-8", "backslashreplace")
+    return _written(definition, "keywords").encode("utf-8", "backslashreplace")
 
 
 def canonical_data(value: Any) -> str:
     """The same form for a value that is no schema, such as a default: every list keeps its order."""
-    return _write(value, "data")
+    return _written(value, "data")
 
 
-def _write(value: Any, keys_are: str) -> str:
+def _written(value: Any, keys_are: str) -> str:
+    """JSON may nest deeper than Python recurses. What lies too deep leaves a NUL, which JSON never has, for later."""
+    deferred: list[tuple[Any, str]] = []
+    text, *rest = _write(value, keys_are, LEVELS_AT_ONCE, deferred).split("\0")
+    for deep, after in zip(deferred, rest, strict=True):
+        text += _written(*deep) + after
+    return text
+
+
+def _write(value: Any, keys_are: str, levels: int, deferred: list[tuple[Any, str]]) -> str:
     """`keys_are` tells schema keywords from property names and from plain data, whose lists keep their order."""
     if isinstance(value, str):
         return encode_basestring(value)
+    if not levels:
+        deferred.append((value, keys_are))
+        return "\0"
     if isinstance(value, dict):
         members = []
         for key in sorted(value, key=None if "".join(value).isascii() else _utf16):
             member = value[key]
             if isinstance(member, str):
-                text = encode_basestring(member)
-            elif keys_are != "keywords":
-                text = _write(member, "data" if keys_are == "data" else "keywords")
+                members.append(f"{encode_basestring(key)}:{encode_basestring(member)}")
+                continue
+            if keys_are != "keywords":
+                inner = "data" if keys_are == "data" else "keywords"
             elif key in SET_KEYWORDS and isinstance(member, list):
-                text = _write(sorted(member, key=_set_order), "data")
+                member, inner = sorted(member, key=_set_order), "data"
             else:
-                text = _write(member, "data" if key in DATA_KEYWORDS else "names" if key in NAME_KEYWORDS else keys_are)
-            members.append(f"{encode_basestring(key)}:{text}")
+                inner = "data" if key in DATA_KEYWORDS else "names" if key in NAME_KEYWORDS else keys_are
+            members.append(f"{encode_basestring(key)}:{_write(member, inner, levels - 1, deferred)}")
         return f"{{{','.join(members)}}}"
     if isinstance(value, list):
-        return f"[{','.join([_write(item, keys_are) for item in value])}]"
+        return f"[{','.join([_write(item, keys_are, levels - 1, deferred) for item in value])}]"
     if type(value) is int:
         return str(value)
     return rfc8785.dumps(value if value is None or math.isfinite(value) else None).decode()
@@ -81,4 +95,4 @@ def _utf16(text: str) -> bytes:
 
 
 def _set_order(value: Any) -> tuple[bool, str]:
-    return (False, value) if isinstance(value, str) else (True, _write(value, "data"))
+    return (False, value) if isinstance(value, str) else (True, canonical_data(value))

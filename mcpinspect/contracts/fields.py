@@ -16,6 +16,7 @@ HINTS = {
     "idempotentHint": (False, "is no longer safe to repeat", "is now safe to repeat"),
     "openWorldHint": (True, "may now reach the outside world", "now keeps to a closed world"),
 }
+_ICON_FIELDS = {"src", "mimeType", "sizes", "theme"}
 _TASK_SUPPORT = {"forbidden": {"call"}, "optional": {"call", "task"}, "required": {"task"}}
 
 
@@ -29,15 +30,20 @@ def field_changes(tool: str, name: str, old: Field, new: Field) -> list[Change]:
 def _explained(tool: str, name: str, old: Field, new: Field) -> Iterator[Change]:
     if name in ("description", "title"):
         return text_changes("instructions" if tool == INSTRUCTIONS else name, old, new)
-    if name == "icons":
+    if name == "icons" and _are_icons(old) and _are_icons(new):
         return iter([Change(place_of(old, new), "icons changed", "cosmetic")])
     if name in ("inputSchema", "outputSchema"):
-        return _schema(*map(_unless_null, (old, new)), Subject(tool, output=name == "outputSchema"))
+        return _schema(_unless_null(old), _unless_null(new), Subject(tool, output=name == "outputSchema"))
     if name in ("annotations", "execution", "_meta"):
         old, new = (side if _unless_null(side).present else Field({}, side.path) for side in (old, new))
         if name != "_meta" and isinstance(old.value, dict) and isinstance(new.value, dict):
             return _members(name, old, new)
-    return data_changes(quoted(name), old, new)
+    return data_changes(quoted(name), old, new, "breaking" if name == "name" else "meaning")
+
+
+def _are_icons(field: Field) -> bool:
+    icons = field.value if _unless_null(field).present else []
+    return isinstance(icons, list) and all(isinstance(icon, dict) and icon.keys() <= _ICON_FIELDS for icon in icons)
 
 
 def _unless_null(field: Field) -> Field:

@@ -10,15 +10,17 @@ from mcpinspect.contracts.normal import TYPES, Schema
 from mcpinspect.contracts.patterns import is_wider
 from mcpinspect.contracts.pointers import Field, place_of
 from mcpinspect.contracts.renames import words
-from mcpinspect.contracts.structure import data_changes, differences, plain_text, text_changes
+from mcpinspect.contracts.structure import data_changes, differences, plain_text, same, text_changes
 from mcpinspect.contracts.verdicts import Change, Verdict, listed, quoted, replaced
+from mcpinspect.text.safe import one_line
+from mcpinspect.wire.jsontext import compact
 
 # Generators write this bound on every integer. No argument that survives JSON in JavaScript is beyond it.
 SAFE_INTEGER = 2**53 - 1
 
 _DIALECT = re.compile(r"https?://json-schema\.org/(?:draft-0\d/|draft/20\d\d-\d\d/)?schema#?")
-_CLASS_NAME = re.compile(r"[A-Za-z_]\w*[a-z][A-Z]\w*|[A-Z][a-z0-9]+", re.ASCII)
-_GENERATED_WORDS = "args arguments dict enum input item model output parameters params request response result schema"
+_CLASS_NAME = re.compile(r"(?=\w{1,80}$)\w*[a-z0-9][A-Z]\w*", re.ASCII)
+_CLASS_SUFFIXES = "(?:args|arguments|dict|enum|input|item|model|output|parameters|params|request|response|result)*"
 
 
 class Subject(NamedTuple):
@@ -30,7 +32,7 @@ class Subject(NamedTuple):
     name: str = ""
 
     def __str__(self) -> str:
-        return f"{self.noun} {quoted(self.route)}" if self.route else "the output" if self.output else "the input"
+        return f"{self.noun} {quoted(self.route, 100)}" if self.route else "the output" if self.output else "the input"
 
     @property
     def noun(self) -> str:
@@ -42,7 +44,8 @@ class Subject(NamedTuple):
         return "compatible" if self.output else "breaking"
 
     def member(self, name: str) -> "Subject":
-        return self._replace(route=f"{self.route[-200:]}.{name}" if self.route else name, name=name)
+        step = name or '""'
+        return self._replace(route=f"{self.route[-200:]}.{step}" if self.route else step, name=name)
 
     def part(self, suffix: str) -> "Subject":
         return self._replace(route=self.route[-200:] + suffix)
@@ -53,7 +56,12 @@ Rule = Callable[[str, Schema, Schema, Subject], Iterator[Change]]
 
 def _type(keyword: str, old: Schema, new: Schema, subject: Subject) -> Iterator[Change]:
     before, after = old.types, new.types
-    if "enum" in old.keywords and "enum" in new.keywords and before & after:
+    if (
+        before & after
+        and old["enum"].present
+        and new["enum"].present
+        and not same(old["enum"].value, new["enum"].value)
+    ):
         return  # The values say it better.
     if not subject.route and all(side["type"].value == "object" or not side["type"].present for side in (old, new)):
         return  # MCP allows only an object here.
@@ -109,7 +117,7 @@ class _Limit(NamedTuple):
     field: Field
 
     def __str__(self) -> str:
-        return quoted(self.field.value).strip("`") + " (exclusive)" * self.exclusive
+        return one_line(compact(self.field.value), 30) + " (exclusive)" * self.exclusive
 
 
 def _is_number(value: Any) -> bool:
@@ -181,16 +189,16 @@ def is_generated(title: str, subject: Subject, schema_name: str = "") -> bool:
     """Whether a title only repeats a name that stands beside it, as `Repo Path` does for `repo_path`."""
     if not re.fullmatch(r"[A-Za-z0-9_ .\[\]-]{1,120}", title):
         return False
-    suffixes = f"(?:{'|'.join(_GENERATED_WORDS.split())})*"
-    names = [subject.name if subject.route else subject.tool, schema_name]
-    return any(re.fullmatch(re.escape("".join(words(name))) + suffixes, "".join(words(title))) for name in names)
+    suffixes = "" if " " in title else _CLASS_SUFFIXES
+    names = ("".join(words(name)) for name in (subject.name if subject.route else subject.tool, schema_name))
+    return any(name and re.fullmatch(re.escape(name) + suffixes, "".join(words(title))) for name in names)
 
 
 def _title(keyword: str, old: Schema, new: Schema, subject: Subject) -> Iterator[Change]:
     before, after = plain_text(old[keyword]), plain_text(new[keyword])
     if before is not None and after is not None:
         # A class's name may go quietly, but not arrive: it would be text that nobody has read.
-        was_class = _CLASS_NAME.fullmatch(before) and ("properties" in old.keywords or not old.keywords.get("type"))
+        was_class = _CLASS_NAME.fullmatch(before) and (not subject.route or {"properties", "enum"} & {*old.keywords})
         if (not before or was_class or is_generated(before, subject, old.name)) and (
             not after or is_generated(after, subject, new.name)
         ):

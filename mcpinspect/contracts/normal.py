@@ -5,19 +5,22 @@ nothing. Each keyword remembers where it stands in the raw definition. No keywor
 default.
 """
 
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import unquote
 
 from mcpinspect.contracts.pointers import ABSENT, Field, below, steps
 from mcpinspect.contracts.structure import same
-from mcpinspect.wire.jsontext import as_list, as_object
+from mcpinspect.wire.jsontext import Json, as_list, as_object, compact
 
 TYPES = ("string", "integer", "number", "boolean", "array", "object", "null")
 DEFINITIONS = ("$defs", "definitions")
+REMARKS = ("title", "description", "default", "examples", "$schema")
 MAX_LAYERS = 32
 
 _TYPE_OF = {str: "string", int: "integer", float: "number", bool: "boolean", list: "array", dict: "object"}
+_REFERENCE = re.compile(r'"\$ref":"([^"\\]*)"')
 _NULL = {"type": "null"}
 _DEFAULTS: dict[str, tuple[Any, ...]] = {
     **dict.fromkeys(["additionalProperties", "items", "additionalItems"], (True, {})),
@@ -38,8 +41,10 @@ class Schema:
     choice: str = "anyOf"
     shadowed: "Schema | None" = None
     """Keywords that it has twice, as when a `$ref` and its target both have a description."""
-    targets: list[str] = field(default_factory=list)
-    """Where its `$ref`s led."""
+    targets: dict[str, str] = field(default_factory=dict)
+    """Where each of its `$ref`s led, and where that `$ref` stands."""
+    nullable: bool = False
+    """Whether an `anyOf` around it added null, so that its `type` and `enum` are more than their paths hold."""
 
     def __getitem__(self, keyword: str) -> Field:
         return self.keywords.get(keyword) or Field(ABSENT, below(self.path, keyword))
@@ -49,11 +54,25 @@ class Schema:
             self.shadowed = self.shadowed or Schema(self.path)
             self.shadowed.add(keyword, given)
 
+    def only(self, *keywords: str) -> "Schema":
+        kept = {keyword: given for keyword, given in self.keywords.items() if keyword in keywords}
+        return replace(self, keywords=kept, alternatives=[])
+
+    @property
+    def origin(self) -> tuple[object, ...]:
+        """Where its parts stand, which is the same for every `$ref` to it."""
+        parts = (*self.keywords.values(), *self.alternatives[:1])
+        return self.nullable, *self.targets, *(part.path for part in parts)
+
     @property
     def name(self) -> str:
         """The name of the shared definition that it came from, if any."""
         names = [route[-1] for route in map(steps, self.targets) if len(route) > 1 and route[-2] in DEFINITIONS]
         return " ".join(names)
+
+    @property
+    def contents(self) -> Json:
+        return {keyword: given.value for keyword, given in self.keywords.items()}
 
     @property
     def required(self) -> list[str]:
@@ -78,10 +97,9 @@ def normal(raw: Field, root: Field) -> Schema:
         if len(layers) < MAX_LAYERS:
             target = _target(keywords.get("$ref"), root)
             if target and target.path not in schema.targets:
-                del keywords["$ref"]
-                schema.targets.append(target.path)
+                schema.targets[target.path] = keywords.pop("$ref").path
                 layers.append(target)
-            if len(parts := keywords.get("allOf", layer.child("allOf")).items()) == 1:
+            if len(parts := layer.child("allOf").items()) == 1:
                 del keywords["allOf"]
                 layers += parts
             choice = "anyOf" if "anyOf" in keywords else "oneOf"
@@ -101,6 +119,17 @@ def normal(raw: Field, root: Field) -> Schema:
     if null:
         _allow_null(schema, null)
     return schema
+
+
+def add_reachable(start: Field, root: Field, reached: set[str]) -> None:
+    """Adds to `reached` where the `$ref`s in a schema lead, directly or through others."""
+    fields = [start]
+    for each in fields:
+        for reference in _REFERENCE.findall(compact(each.value)):
+            target = _target(Field(reference), root)
+            if target and target.path not in reached:
+                reached.add(target.path)
+                fields.append(target)
 
 
 def is_malformed(keyword: str, value: Any) -> bool:
@@ -151,7 +180,7 @@ def _as_keywords(choice: Field) -> dict[str, Field]:
     branches = [as_object(branch) for branch in choice.value]
     if all(branch.keys() == {"type"} and _type_names(branch["type"]) for branch in branches):
         return {"type": Field([name for branch in branches for name in _type_names(branch["type"])], choice.path)}
-    values = []
+    values: list[Any] = []
     for branch in branches:
         allowed = [None] if branch == _NULL else [branch["const"]] if "const" in branch else as_list(branch.get("enum"))
         if not allowed or len(branch.keys() - {"type"}) > 1:
@@ -163,6 +192,7 @@ def _as_keywords(choice: Field) -> dict[str, Field]:
 
 
 def _allow_null(schema: Schema, null: Field) -> None:
+    schema.nullable = True
     if names := _type_names(schema["type"].value):
         schema.keywords["type"] = Field([*names, "null"], schema["type"].path)
     if isinstance(schema["enum"].value, list):

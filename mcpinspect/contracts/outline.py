@@ -54,7 +54,7 @@ def outline(comparison: Comparison, width: int) -> list[Row]:
             pair = pair._replace(old=_in_order_of(pair.old, pair.new))
         words = [_words(side, inline) for side in (pair.old, pair.new)]
         first = len(rows)
-        for old, new in wrap_together(pair[:2], words[0], words[1], width - indent, max(2, width - indent - INDENT)):
+        for old, new in wrap_together(pair[:2], words[0], words[1], width - indent, max(3, width - indent - INDENT)):
             runs_on = len(rows) > first
             rows.append(Row(old, new, indent + INDENT * runs_on, path, first if runs_on else parent))
         if not inline:
@@ -78,7 +78,9 @@ def _led(definition: dict[str, Any]) -> dict[str, Any]:
 def _is_short_list(field: Field) -> bool:
     if not isinstance(field.value, list):
         return not field.present
-    return len(field.value) <= INLINE_ITEMS and not any(isinstance(item, dict | list) for item in field.value)
+    return len(field.value) <= INLINE_ITEMS and not any(
+        isinstance(item, dict | list) or "," in str(item) for item in field.value
+    )
 
 
 def _in_order_of(old: Field, new: Field) -> Field:

@@ -8,18 +8,18 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import zip_longest
 
+from mcpinspect.contracts.alternatives import Split, matched, split, unmatched
 from mcpinspect.contracts.keywords import RULES, Subject, is_generated, remark
-from mcpinspect.contracts.normal import DEFINITIONS, TYPES, Schema, is_malformed, normal
+from mcpinspect.contracts.normal import DEFINITIONS, REMARKS, Schema, add_reachable, is_malformed, normal
 from mcpinspect.contracts.pointers import NOTHING, Field, below, place_of
-from mcpinspect.contracts.renames import matched_alternatives, renamed_properties
+from mcpinspect.contracts.renames import renamed_properties
 from mcpinspect.contracts.structure import differences, same
-from mcpinspect.contracts.verdicts import Change, Verdict, listed, quoted
-from mcpinspect.wire.jsontext import as_object, dumps
+from mcpinspect.contracts.verdicts import Change, listed, quoted
+from mcpinspect.wire.jsontext import dumps
 
-MAX_PAIRS = 20_000
+MAX_TASKS = 20_000
 
 _NESTED = ("properties", "required", "items", "prefixItems", "allOf", "additionalProperties")
-_REMARKS = ("title", "description", "default", "examples", "$schema", *DEFINITIONS)
 
 
 class TooComplex(Exception):
@@ -33,10 +33,10 @@ def schema_changes(old: Field, new: Field, subject: Subject) -> Iterator[Change]
 class _Walk:
     def __init__(self, old_root: Field, new_root: Field) -> None:
         self._old_root, self._new_root = old_root, new_root
+        self._old_names = {name for keyword in DEFINITIONS for name in old_root.child(keyword).members()}
         self._queue: deque[tuple[Schema, Schema, Subject]] = deque()
         self._seen: set[tuple[object, ...]] = set()
-        self._old_targets: set[str] = set()
-        self._new_targets: set[str] = set()
+        self._reached: tuple[set[str], set[str]] = set(), set()
 
     def changes(self, subject: Subject) -> Iterator[Change]:
         self._visit(self._old_root, self._new_root, subject)
@@ -50,38 +50,52 @@ class _Walk:
             self._enqueue(normal(old, self._old_root), normal(new, self._new_root), subject)
 
     def _enqueue(self, old: Schema, new: Schema, subject: Subject) -> None:
-        key = tuple((side.path, *(given.path for given in side.keywords.values())) for side in (old, new))
-        if len(self._seen) > MAX_PAIRS:
-            raise TooComplex
-        if key not in self._seen:
-            self._seen.add(key)
+        if self._is_first(old.origin, new.origin):
             self._queue.append((old, new, subject))
+
+    def _is_first(self, *task: object) -> bool:
+        """What several `$ref`s lead to is compared once."""
+        known = len(self._seen)
+        if known > MAX_TASKS:
+            raise TooComplex
+        self._seen.add(task)
+        return len(self._seen) > known
+
+    def _is_first_for(self, old: Schema, new: Schema, *keywords: str) -> bool:
+        return self._is_first(keywords, old.only(*keywords).origin, new.only(*keywords).origin)
 
     def _drain(self) -> Iterator[Change]:
         while self._queue:
             yield from self._pair(*self._queue.popleft())
 
     def _pair(self, old: Schema, new: Schema, subject: Subject) -> Iterator[Change]:
-        self._old_targets.update(old.targets)
-        self._new_targets.update(new.targets)
-        if new.name not in ("", old.name) and not is_generated(new.name, subject):
-            yield Change(below(new.path, "$ref"), f"{subject} now refers to {quoted(new.name)}", "compatible")
+        self._reached[0].update(old.targets)
+        self._reached[1].update(new.targets)
+        if (
+            new.name
+            and new.name not in self._old_names
+            and new.name != old.name
+            and not is_generated(new.name, subject)
+        ):
+            yield Change(min(new.targets.values()), f"{subject} now refers to {quoted(new.name)}", "compatible")
         if old.shadowed or new.shadowed:
             self._enqueue(_shadowed(old), _shadowed(new), subject)
         if old.alternatives or new.alternatives:
-            (old, before), (new, after) = _split(old, new, self._old_root), _split(new, old, self._new_root)
-            yield from self._alternatives(old, new, before, after, subject)
-        if not old.types & new.types and not any(is_malformed("type", side["type"].value) for side in (old, new)):
+            path = (new.alternatives or old.alternatives)[0].path.rpartition("/")[0]
+            old_split, new_split = split(old, new, self._old_root), split(new, old, self._new_root)
+            yield from self._alternatives(old_split, new_split, path, subject)
+            old, new = old_split.shared, new_split.shared
+        if _is_replaced(old, new):
             # What constrained the old type says nothing about the new one.
             yield from RULES["type"]("type", old, new, subject)
-            old, new = _only(old, _REMARKS), _only(new, _REMARKS)
-        values = [{keyword: given.value for keyword, given in side.keywords.items()} for side in (old, new)]
-        for (keyword,), before_value, after_value in differences(*values):
-            if is_malformed(keyword, before_value) or is_malformed(keyword, after_value):
+            old, new = old.only(*REMARKS), new.only(*REMARKS)
+        for (keyword,), before, after in differences(old.contents, new.contents):
+            if is_malformed(keyword, before) or is_malformed(keyword, after):
                 yield from remark(keyword, old, new, subject)
-            elif keyword not in _NESTED and not self._are_root_definitions(keyword, old, new):
+            elif self._has_own_rule(keyword, old, new) and self._is_first_for(old, new, keyword):
                 yield from RULES.get(keyword, remark)(keyword, old, new, subject)
-        yield from self._properties(old, new, subject)
+        if self._is_first_for(old, new, "properties", "required"):
+            yield from self._properties(old, new, subject)
         yield from self._extras(old, new, subject)
         self._visit(old["items"], new["items"], subject.part("[]"))
         for keyword in ("prefixItems", "allOf"):
@@ -89,9 +103,12 @@ class _Walk:
                 before_part, after_part = (part or Field(True, (pair[0] or pair[1]).path) for part in pair)
                 self._visit(before_part, after_part, subject if keyword == "allOf" else subject.part(f"[{index}]"))
 
-    def _are_root_definitions(self, keyword: str, old: Schema, new: Schema) -> bool:
-        return keyword in DEFINITIONS and all(
-            not given.present or (isinstance(given.value, dict) and given.path == below(root.path, keyword))
+    def _has_own_rule(self, keyword: str, old: Schema, new: Schema) -> bool:
+        """False for the keywords that hold schemas, which the walk goes into."""
+        if keyword not in DEFINITIONS:
+            return keyword not in _NESTED
+        return any(
+            given.present and not (isinstance(given.value, dict) and given.path == below(root.path, keyword))
             for given, root in ((old[keyword], self._old_root), (new[keyword], self._new_root))
         )
 
@@ -109,10 +126,12 @@ class _Walk:
                 yield Change(given.path, summary, "breaking", renamed[name], not (subject.output or subject.route))
                 self._enqueue(_untitled(gone[name], member), _untitled(come.pop(renamed[name]), successor), successor)
             elif name in gone:
+                add_reachable(given, self._old_root, self._reached[0])
                 yield Change(given.path, f"{member} removed", "breaking")
             else:
                 self._visit(given, after[name], member)
         for name in come:
+            add_reachable(after[name], self._new_root, self._reached[1])
             kind = "" if subject.output else "required " if name in required else "optional "
             verdict = subject.narrowing if name in required - was_required else "compatible"
             yield Change(after[name].path, f"{kind}{subject.member(name)} added", verdict)
@@ -133,29 +152,21 @@ class _Walk:
             verdict = subject.narrowing if was_map else "compatible"
             yield Change(after.path, f"{subject} now forbids properties that it does not list", verdict)
 
-    def _alternatives(
-        self, old: Schema, new: Schema, before: list[Schema], after: list[Schema], subject: Subject
-    ) -> Iterator[Change]:
-        path = (new.alternatives or old.alternatives)[0].path.rpartition("/")[0]
+    def _alternatives(self, old: Split, new: Split, path: str, subject: Subject) -> Iterator[Change]:
+        before, after = old.branches, new.branches
         if not before or not after:
             how = f"must now match one of {len(after)}" if after else "no longer has to match one of its"
             yield Change(path, f"{subject} {how} alternatives", subject.narrowing if after else "compatible")
             return
-        unchanged = len(old.alternatives) == len(new.alternatives) and all(
-            same(one.value, other.value) for one, other in zip(old.alternatives, new.alternatives, strict=True)
-        )
-        sides = dict(enumerate(before)), dict(enumerate(after))
-        pairs = {index: index for index in sides[0]} if unchanged else matched_alternatives(*sides)
+        if not self._is_first(
+            old.choices, new.choices, *(tuple(each.origin for each in side) for side in (before, after))
+        ):
+            return
+        pairs = matched(before, after)
         for one, other in pairs.items():
             self._enqueue(before[one], after[other], subject)
-        for index in sorted(sides[0].keys() - pairs.keys()):
-            yield Change(before[index].path, f"{subject} may no longer be {_kind(before[index])}", subject.narrowing)
-        for index in sorted(sides[1].keys() - pairs.values()):
-            is_new_type = not any(after[index].types & each.types for each in before)
-            verdict: Verdict = "breaking" if subject.output and is_new_type else "compatible"
-            yield Change(after[index].path, f"{subject} may now also be {_kind(after[index])}", verdict)
-        both = old.alternatives and new.alternatives
-        if old.choice != new.choice if both else len(pairs) == len(before) == len(after):
+        yield from unmatched(before, after, pairs, subject)
+        if len(pairs) == len(before) == len(after) and old.choices != new.choices:
             yield Change(path, f"alternatives of {subject} are written another way", "compatible")
 
     def _unreached(self, old: Field, new: Field, subject: Subject) -> Iterator[Change]:
@@ -163,7 +174,10 @@ class _Walk:
         before, after = old.members(), new.members()
         for name in before | after:
             one, other = before.get(name, NOTHING), after.get(name, NOTHING)
-            if other.path in self._new_targets or (not other.present and one.path in self._old_targets):
+            if all(
+                not side.present or side.path in reached
+                for side, reached in zip((one, other), self._reached, strict=True)
+            ):
                 continue
             if one.present and other.present:
                 self._visit(one, other, subject.member(name))
@@ -184,23 +198,11 @@ def _required(before: set[str], after: set[str], path: str, subject: Subject) ->
             )
 
 
-def _split(schema: Schema, other: Schema, root: Field) -> tuple[Schema, list[Schema]]:
-    """What holds for every alternative, and the alternatives. A plain schema has one for each of its types."""
-    if schema.alternatives:
-        return schema, [normal(branch, root) for branch in schema.alternatives]
-    shared = _only(schema, (*other.keywords, *_REMARKS))
-    rest = {keyword: given for keyword, given in schema.keywords.items() if keyword not in shared.keywords}
-    if "type" in rest and isinstance(rest["type"].value, list) and not is_malformed("type", rest["type"].value):
-        return shared, [
-            Schema(schema.path, (rest if name != "null" else {}) | {"type": Field(name, rest["type"].path)})
-            for name in dict.fromkeys(rest["type"].value)
-        ]
-    return shared, [Schema(schema.path, rest)] if rest else []
-
-
-def _only(schema: Schema, keywords: tuple[str, ...]) -> Schema:
-    kept = {keyword: given for keyword, given in schema.keywords.items() if keyword in keywords}
-    return Schema(schema.path, kept, targets=schema.targets)
+def _is_replaced(old: Schema, new: Schema) -> bool:
+    before, after = old.types, new.types
+    return bool(before and after and not before & after) and not any(
+        is_malformed("type", side["type"].value) for side in (old, new)
+    )
 
 
 def _shadowed(schema: Schema) -> Schema:
@@ -214,14 +216,3 @@ def _untitled(schema: Schema, subject: Subject) -> Schema:
     if isinstance(title := schema["title"].value, str) and is_generated(title, subject):
         del schema.keywords["title"]
     return schema
-
-
-def _kind(schema: Schema) -> str:
-    if isinstance(values := schema["enum"].value, list) and values:
-        return listed(values, "or")
-    if properties := list(as_object(schema["properties"].value)) or schema.required:
-        return quoted(schema.name) if schema.name else f"an object with {listed(properties)}"
-    names = [name for name in reversed(TYPES) if name in schema.types]
-    if not names or len(names) == len(TYPES):
-        return "another kind of value"
-    return "null" if names == ["null"] else f"{'an' if names[0][0] in 'aio' else 'a'} {names[0]}"

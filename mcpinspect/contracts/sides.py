@@ -13,7 +13,8 @@ from mcpinspect.contracts.outline import Row, outline
 from mcpinspect.text.units import counted
 
 UNIFIED_BELOW = 80
-CONTEXT = 1
+TEXT_CONTEXT = 2
+SHORTEST_FOLD = 3
 GUTTER = 2
 DIVIDER = " │ "
 
@@ -82,25 +83,30 @@ def side_by_side(
 
 
 def _stretches(rows: list[Row], fold: bool) -> Iterator[tuple[str, list[Row]]]:
-    """Runs of rows that are changed, context or folded. Context includes the keys that enclose what is shown."""
+    """Runs of rows that are changed, context or folded."""
     changed = {index for index, row in enumerate(rows) if row.changed}
     # An empty line inside a changed text does not end its hunk.
     changed |= {index + 1 for index in changed if index + 2 in changed and not rows[index + 1].new}
-    shown = set() if fold else set(range(len(rows)))
+    shown = _context(rows, changed) if fold else range(len(rows))
+    kinds = ["changed" if index in changed else "context" if index in shown else "folded" for index in range(len(rows))]
+    for kind, group in groupby(zip(kinds, rows, strict=True), lambda pair: pair[0]):
+        stretch = [row for _, row in group]
+        yield "context" if kind == "folded" and len(stretch) < SHORTEST_FOLD else kind, stretch
+
+
+def _context(rows: list[Row], changed: set[int]) -> set[int]:
+    """The keys that enclose each change, the text around it, and a neighbour that has nothing under it."""
+    enclosing = {row.parent for row in rows}
+    shown: set[int] = set()
     for index in changed:
-        for near in range(max(0, index - CONTEXT), min(len(rows), index + CONTEXT + 1)):
-            # The tail of the field before would drag that field's keys in with it.
-            at = near if near >= index or rows[near].indent <= rows[index].indent else None
+        row = rows[index]
+        for near in range(max(0, index - TEXT_CONTEXT), min(len(rows), index + TEXT_CONTEXT + 1)):
+            is_neighbour = abs(near - index) == 1 and rows[near].parent == row.parent and near not in enclosing
+            at = near if is_neighbour or rows[near].path == row.path else None
             while at is not None and at not in shown:
                 shown.add(at)
                 at = rows[at].parent
-
-    def kind(index: int) -> str:
-        alone = all(near in shown or not 0 <= near < len(rows) for near in (index - 1, index + 1))
-        return "changed" if index in changed else "context" if index in shown or alone else "folded"
-
-    for name, indices in groupby(range(len(rows)), kind):
-        yield name, [rows[index] for index in indices]
+    return shown
 
 
 def _cell(pieces: list[Piece], indent: int, sign: str, cells: int, palette: Palette) -> Text:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any
 
 from mcpinspect.contracts.contract import canonical_data
@@ -19,7 +20,12 @@ def same(old: Any, new: Any) -> bool:
     """Equality as JSON has it: `1` is `1.0`, and is not `true`."""
     if old is ABSENT or new is ABSENT:
         return old is new
-    return old is new or dumps(old) == dumps(new) or (old == new and canonical_data(old) == canonical_data(new))
+    with suppress(RecursionError):
+        if old is new or dumps(old) == dumps(new):
+            return True
+        if old != new:
+            return False
+    return canonical_data(old) == canonical_data(new)
 
 
 class _Whole:
@@ -71,17 +77,16 @@ def data_changes(what: str, old: Field, new: Field, verdict: Verdict = "meaning"
             how = f"added: {quoted(after)}" if before is ABSENT else f"removed (was {quoted(before)})"
         else:
             how = "has the same items in another order" if _is_reshuffled(before, after) else replaced(before, after)
-        yield Change(field.path, f"{what}{f' at {quoted(_dotted(keys))}' if keys else ''} {how}", verdict)
-
-
-def _dotted(keys: list[str]) -> str:
-    return ".".join(keys)
+        where = f" at {quoted('.'.join(keys))}" if keys else ""
+        yield Change(field.path, f"{what}{where} {how}", verdict)
 
 
 def _is_reshuffled(old: Any, new: Any) -> bool:
     if isinstance(old, str) and isinstance(new, str):
         old, new = old.split(","), new.split(",")
-    return isinstance(old, list) and isinstance(new, list) and sorted(map(dumps, old)) == sorted(map(dumps, new))
+    if not (isinstance(old, list) and isinstance(new, list)):
+        return False
+    return sorted(map(canonical_data, old)) == sorted(map(canonical_data, new))
 
 
 def text_changes(what: str, old: Field, new: Field) -> Iterator[Change]:

@@ -3,11 +3,12 @@
 Whatever a summary takes from a server stands between backticks, visible and clipped. Renderers rely on that.
 """
 
-import os.path
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, Literal, NamedTuple
 
 from mcpinspect.text.safe import one_line
+from mcpinspect.text.units import counted
 from mcpinspect.wire.jsontext import compact, shallow
 
 Verdict = Literal["cosmetic", "compatible", "meaning", "breaking"]
@@ -33,7 +34,7 @@ def worst(verdicts: Iterable[Verdict]) -> Verdict:
 def quoted(value: Any, limit: int = 60) -> str:
     """A name or a piece of text as it is, and any other value as JSON."""
     text = value if isinstance(value, str) and value.strip() else compact(shallow(value, 8))
-    return f"`{one_line(text, limit).replace('`', 'ˋ')}`"
+    return "`" + one_line(text, limit).replace("`", "'") + "`"
 
 
 def listed(values: Sequence[Any], joint: str = "and") -> str:
@@ -48,19 +49,43 @@ def replaced(old: Any, new: Any) -> str:
         old, new = (compact(shallow(value, 8)) for value in (old, new))
     if quoted(old) != quoted(new):
         return f"changed from {quoted(old)} to {quoted(new)}"
-    return f"changed, near {quoted(new)}"
+    return f"changed within {quoted(new)}"
 
 
 def reworded(old: str, new: str) -> str:
     """How one text became another: the words between their common start and their common end."""
     if not old or not new:
         return f"added: {quoted(new, 100)}" if new else "removed"
+    if _legible(old) == _legible(new):
+        return "changed only in invisible characters"
     before, after = old.split(" "), new.split(" ")
-    start = len(os.path.commonprefix([before, after]))
-    end = len(os.path.commonprefix([before[start:][::-1], after[start:][::-1]]))
-    gone, come = (" ".join(words[start : len(words) - end]) for words in (before, after))
-    if not gone or not come:
-        return f"gained {quoted(come, 100)}" if come else f"lost {quoted(gone, 100)}"
-    if max(len(gone), len(come)) <= 60 and quoted(gone) != quoted(come):
-        return f"now says {quoted(come)} instead of {quoted(gone)}"
-    return "reworded"
+    start, end = common_ends(before, after)
+    before, after = (words[start : len(words) - end] for words in (before, after))
+    gone, come = " ".join(before), " ".join(after)
+    if come.startswith(gone) or gone.startswith(come):
+        extra = max(gone, come, key=len)[min(len(gone), len(come)) :]
+        if not (gone and come) or " " in extra:
+            return f"{'gained' if len(come) > len(gone) else 'lost'} {quoted(extra.lstrip(' ,.;:') or extra, 100)}"
+    if max(len(gone), len(come)) <= 60:
+        return f"reworded: {quoted(gone)} became {quoted(come)}"
+    removed, added = ((Counter(one) - Counter(other)).total() for one, other in ((before, after), (after, before)))
+    return f"reworded ({counted(removed, 'word')} removed, {added:,} added)" if removed or added else "reordered"
+
+
+def common_ends(old: Sequence[str], new: Sequence[str]) -> tuple[int, int]:
+    """How many items two sequences share at their start, and how many of the rest at their end."""
+
+    def shared(one: Sequence[str], other: Sequence[str]) -> int:
+        differing = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+        return next(differing, min(len(one), len(other)))
+
+    start = shared(old, new)
+    return start, shared(old[start:][::-1], new[start:][::-1])
+
+
+def _legible(text: str) -> str:
+    return (
+        text
+        if text.isprintable()
+        else " ".join(filter(None, ("".join(filter(str.isprintable, word)) for word in text.split())))
+    )
