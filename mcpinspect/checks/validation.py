@@ -6,7 +6,7 @@ much is not validated. Whatever cannot be validated counts as valid.
 """
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import jsonschema_rs
 
 MAX_STEPS = 20_000
+MAX_STEPS_TO_EXPLAIN = 50_000
 SMALL_SCHEMA = 1_000
 MAX_VIOLATIONS = 5
 DRAFT_07 = "http://json-schema.org/draft-07/schema#"
@@ -54,11 +55,15 @@ class Validator:
         try:
             if self._compiled.is_valid(value):
                 return []
-            return list(islice(self._explain(_errors(self._compiled, self._schema, value)), MAX_VIOLATIONS))
-        except ValueError:  # Lone surrogates and deep nesting are beyond the library.
+            # The library collects every error before it yields one.
+            if _is_affordable(self._schema, value, MAX_STEPS_TO_EXPLAIN):
+                return list(islice(self._explain(self._compiled.iter_errors(value)), MAX_VIOLATIONS))
+            is_certain = self._has_all_patterns and not has_placeholder(value)
+            return [Violation([], "", value, "the value is too large to say where", [], [])] if is_certain else []
+        except (ValueError, RecursionError):  # Lone surrogates and deep nesting are beyond the library.
             return []
 
-    def _explain(self, errors: list["jsonschema_rs.ValidationError"]) -> Iterator[Violation]:
+    def _explain(self, errors: Iterable["jsonschema_rs.ValidationError"]) -> Iterator[Violation]:
         for error in errors:
             keyword, details = type(error.kind).__name__, error.kind.as_dict()
             keyword = keyword[:1].lower() + keyword[1:]
@@ -123,19 +128,6 @@ def _compile_without_backtracking(schema: Json) -> "jsonschema_rs.Validator | No
         if "pattern" in node and not _compile({"pattern": node["pattern"]}):
             del node["pattern"]
     return _compile(schema)
-
-
-def _errors(compiled: "jsonschema_rs.Validator", schema: Json, value: Any) -> list["jsonschema_rs.ValidationError"]:
-    """The library collects every error before it yields one, so a large value gets only its first."""
-    import jsonschema_rs
-
-    if _is_affordable(schema, value, SMALL_SCHEMA):
-        return list(compiled.iter_errors(value))
-    try:
-        compiled.validate(value)
-    except jsonschema_rs.ValidationError as error:
-        return [error]
-    return []
 
 
 def _is_affordable(root: Json, value: Any, steps: int) -> bool:
