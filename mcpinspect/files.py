@@ -2,7 +2,8 @@
 
 import os
 import sys
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 if sys.platform == "win32":
@@ -42,38 +43,54 @@ def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
         draft.unlink(missing_ok=True)
 
 
-class OsLock:
-    """An exclusive lock that ends with its process, however that ends.
+def lock(descriptor: int, wait: bool = True) -> None:
+    """Takes an exclusive lock that ends with the descriptor, however its process ends. Raises OSError if it cannot.
 
     Importing filelock would take more than half of the proxy's start-up budget.
     """
-
-    def __init__(self, path: Path, wait: bool = True) -> None:
-        self._descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
-        try:
-            if sys.platform == "win32":
-                msvcrt.locking(self._descriptor, msvcrt.LK_LOCK if wait else msvcrt.LK_NBLCK, 1)
-            else:
-                fcntl.flock(self._descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        except OSError:
-            os.close(self._descriptor)
-            raise
-
-    def close(self) -> None:
-        os.close(self._descriptor)
+    if sys.platform == "win32":
+        # Windows locks bar readers too, so the locked byte lies beyond any real data.
+        os.lseek(descriptor, 1 << 40, os.SEEK_SET)
+        msvcrt.locking(descriptor, msvcrt.LK_LOCK if wait else msvcrt.LK_NBLCK, 1)
+    else:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
 
 
 def is_locked(path: Path) -> bool:
-    """Whether a living process holds an OsLock on `path`."""
+    """Whether a living process holds the lock on `path`."""
     try:
-        with open(path, "rb") as file:
-            if sys.platform == "win32":
-                msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-            else:
-                # Shared, so that two processes asking at once do not take each other for the holder.
-                fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
-    except FileNotFoundError:
+        descriptor = os.open(path, os.O_RDONLY | getattr(os, "O_NONBLOCK", 0))
+    except OSError:
         return False
+    try:
+        if sys.platform == "win32":
+            lock(descriptor, wait=False)
+        else:
+            # Shared, so that two processes asking at once do not take each other for the holder.
+            fcntl.flock(descriptor, fcntl.LOCK_SH | fcntl.LOCK_NB)
     except OSError:
         return True
+    finally:
+        os.close(descriptor)
     return False
+
+
+@contextmanager
+def holding(path: Path) -> Iterator[None]:
+    """Creates and locks `path`, waiting for any other holder, and removes it afterwards."""
+    while True:
+        with open(path, "ab", opener=private) as file:
+            lock(file.fileno())
+            # The holder before us removed the file that we waited on, unless this is a new one.
+            if os.fstat(file.fileno()).st_nlink:
+                try:
+                    yield
+                finally:
+                    with suppress(OSError):
+                        path.unlink()
+                return
+
+
+def private(path: str, flags: int) -> int:
+    """An `opener` for files that only their owner may read."""
+    return os.open(path, flags, 0o600)

@@ -5,6 +5,7 @@ the work is linear and text without anchors costs next to nothing.
 """
 
 import hashlib
+import json
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -36,9 +37,9 @@ _SCHEMA_TYPES = ("string", "number", "integer", "boolean", "object", "array")
 
 _NAME_ANCHORS = "oken OKEN assw ASSW assW ass_w assphrase ecret ECRET redential REDENTIAL uthorization UTHORIZATION"
 _NAME_ANCHORS += ' ookie OOKIE _key _KEY -key -Key -KEY Key ikey IKEY _pwd _PWD _PASS _pass "pass" "auth"'
-_NAME_BEFORE = re.compile(rb"[\w.-]*")
-_VALUE_AFTER_NAME = re.compile(
-    rb"""(?P<rest>[\w.-]{0,40}+)(?:\\{0,3}["'])?[ \t]{0,8}+(?P<sign>=>|[:=])[ \t]{0,8}+"""
+_NAME_PART = re.compile(rb"[\w.-]{0,40}+")
+_ASSIGNMENT = re.compile(
+    rb"""(?:(?:\\{0,3}["'])?[ \t]{0,8}+(?P<sign>=>|[:=])[ \t]{0,8}+| (?!-))"""
     rb"""(?:\\{0,3}"(?P<a>[^"\n\\]*+(?:\\[^"][^"\n\\]*+)*+)|'(?P<b>[^'\n]*+)"""
     rb"""|(?:(?i:bearer|basic|token) )?(?P<bare>[^\s"'&,;<>(){}\[\]\\]++))"""
 )
@@ -57,15 +58,12 @@ _SHAPES = {
     "&sig= Signature=": rb"(?:&sig|Signature)=(?P<secret>[\w%+/=-]{16,}+)",
     "hooks.slack.": rb"hooks\.slack\.com/services/(?P<secret>[\w/]{20,}+)",
 }
-_RULES: list[tuple[bytes, re.Pattern[bytes] | None]] = [
-    *((anchor.encode(), re.compile(shape)) for anchors, shape in _SHAPES.items() for anchor in anchors.split()),
-    *((anchor.encode(), None) for anchor in _NAME_ANCHORS.split()),
-]
+_SHAPE_AT = [re.compile(shape) for anchors, shape in _SHAPES.items() for _ in anchors.split()]
 # The matcher uses SIMD only for small sets, so two passes are faster than one.
-_FINDERS = [
-    (BytesAhoCorasick([anchor for anchor, _ in rules], matchkind=MatchKind.LeftmostFirst), rules)
-    for rules in ([rule for rule in _RULES if rule[1]], [rule for rule in _RULES if not rule[1]])
-]
+_SHAPE_FINDER = BytesAhoCorasick(" ".join(_SHAPES).encode().split(), matchkind=MatchKind.LeftmostFirst)
+# Some encoders escape plain punctuation, which hides a secret until its string is decoded.
+_ESCAPES = [rb"\u002", rb"\u003", rb"\/"]
+_NAME_FINDER = BytesAhoCorasick(_ESCAPES + _NAME_ANCHORS.encode().split(), matchkind=MatchKind.LeftmostFirst)
 
 
 @lru_cache(4096)
@@ -82,44 +80,37 @@ def has_placeholder(value: Any) -> bool:
     return any(map(has_placeholder, members))
 
 
-def _name_at(data: bytes, anchor: int) -> tuple[bytes, re.Match[bytes] | None]:
-    """The name that holds the anchor, and the value assigned to it, if any."""
+def _secret_name_at(data: bytes, anchor: int) -> tuple[bytes, int] | None:
+    """The secret's name that holds the anchor, and where it ends. A word in running prose is not a name."""
     anchor += data[anchor] == ord('"')
-    assignment = _VALUE_AFTER_NAME.match(data, anchor)
-    before = _NAME_BEFORE.match(data[max(0, anchor - 32) : anchor][::-1])
-    return (before[0][::-1] + assignment["rest"] if before and assignment else b""), assignment
+    after, before = _NAME_PART.match(data, anchor), _NAME_PART.match(data[max(0, anchor - 40) : anchor][::-1])
+    assert after and before
+    name, end = before[0][::-1] + after[0], after.end()
+    is_name = name.startswith(b"--") or data[end : end + 9].lstrip(b" \t").startswith((b":", b"=", b'"', b"'", b"\\"))
+    return (name, end) if is_name and is_secret_name(name.decode()) else None
 
 
 def _secret_spans(data: bytes) -> Iterator[tuple[int, int]]:
-    for finder, rules in _FINDERS:
-        done = 0
-        for rule, start, _ in finder.find_matches_as_indexes(data):
-            anchor, shape = rules[rule]
-            if start < done:
-                continue
-            if shape:
-                inside_word = anchor[:1].isalpha() and data[start - 1 : start].isalnum()
-                if not inside_word and (match := shape.match(data, start)):
-                    done = match.end()
-                    yield match.span(match.lastgroup or 0)
-                continue
-            name, assignment = _name_at(data, start)
-            if assignment and is_secret_name(name.decode()):
-                begin, done = assignment.span(assignment.lastgroup or 0)
-                if (
-                    assignment["bare"]
-                    and name.lower().endswith(b"cookie")
-                    and (line := _REST_OF_LINE.match(data, done))
-                ):
-                    done = line.end()
-                if not _is_prose(data, name, assignment):
-                    yield begin, done
+    done = 0
+    for rule, start, _ in _SHAPE_FINDER.find_matches_as_indexes(data):
+        inside_word = data[start : start + 1].isalpha() and data[start - 1 : start].isalnum()
+        if start >= done and not inside_word and (match := _SHAPE_AT[rule].match(data, start)):
+            done = match.end()
+            yield match.span(match.lastgroup or 0)
+    done = 0
+    for _, start, _ in _NAME_FINDER.find_matches_as_indexes(data):
+        if start >= done and (found := _secret_name_at(data, start)) and (value := _ASSIGNMENT.match(data, found[1])):
+            begin, done = value.span(value.lastgroup or 0)
+            if value["bare"] and found[0].lower().endswith(b"cookie") and (line := _REST_OF_LINE.match(data, done)):
+                done = line.end()
+            if not _is_prose(data, value):
+                yield begin, done
 
 
-def _is_prose(data: bytes, name: bytes, assignment: re.Match[bytes]) -> bool:
-    """ "Failed to refresh token: connection refused" assigns nothing: a plain word runs on into a sentence."""
-    word, after = assignment["bare"], data[assignment.end() : assignment.end() + 2]
-    return bool(word and word.isalpha() and assignment["sign"] == b":" and after[:1] == b" " and after[1:].isalpha())
+def _is_prose(data: bytes, value: re.Match[bytes]) -> bool:
+    """In "Failed to refresh token: connection refused" nothing is assigned: a plain word runs on into a sentence."""
+    word, after = value["bare"], data[value.end() : value.end() + 2]
+    return bool(word and word.isalpha() and value["sign"] == b":" and after[:1] == b" " and after[1:].isalpha())
 
 
 class Redactor:
@@ -127,23 +118,24 @@ class Redactor:
 
     def __init__(self) -> None:
         self._key = os.urandom(16)
-        self._seen: dict[bytes, None] = {}
+        self._seen: dict[str, None] = {}
         self._seen_finder: BytesAhoCorasick | None = None
-        self._from_environment: list[bytes] = []
+        self._from_environment: list[str] = []
 
     def learn_environment(self, environment: Mapping[str, str]) -> None:
         """Hides the values of secret variables wherever a server prints them."""
         values = (value for name, value in environment.items() if is_secret_name(name) or name.endswith("_KEY"))
-        self._from_environment = [_encode(value) for value in values if _is_distinctive(value)]
+        self._from_environment = [value for value in values if _is_distinctive(value) and not os.path.isabs(value)]
         self._seen_finder = None
 
     def may_hold_secret(self, data: bytes) -> bool:
         """A quick test of encoded JSON. When it is false, `value` would change nothing."""
-        for finder, rules in _FINDERS:
-            for rule, start, _ in finder.find_matches_as_indexes(data):
-                shape = rules[rule][1]
-                if shape.match(data, start) if shape else _is_named_secret(data, start):
-                    return True
+        for rule, start, _ in _SHAPE_FINDER.find_matches_as_indexes(data):
+            if _SHAPE_AT[rule].match(data, start):
+                return True
+        for rule, start, _ in _NAME_FINDER.find_matches_as_indexes(data):
+            if rule < len(_ESCAPES) or _secret_name_at(data, start):
+                return True
         return bool(self._seen_spans(data))
 
     def value(self, value: Any, secret: bool = False) -> Any:
@@ -191,31 +183,20 @@ class Redactor:
         if _NOT_A_SECRET.fullmatch(secret.strip()):
             return secret
         secret = re.sub(r"(?i)^(?:bearer|basic) ", "", secret)
-        data = _encode(secret)
-        if data not in self._seen and _is_distinctive(secret):
+        if secret not in self._seen and _is_distinctive(secret):
             if len(self._seen) == REMEMBERED:
                 del self._seen[next(iter(self._seen))]
-            self._seen[data] = self._seen_finder = None
-        return f"{PLACEHOLDER_START}{hashlib.blake2s(data, key=self._key, digest_size=6).hexdigest()}]"
+            self._seen[secret] = self._seen_finder = None
+        return f"{PLACEHOLDER_START}{hashlib.blake2s(_encode(secret), key=self._key, digest_size=6).hexdigest()}]"
 
     def _seen_spans(self, data: bytes) -> list[tuple[int, int]]:
         if not (self._seen or self._from_environment):
             return []
-        finder = self._seen_finder or BytesAhoCorasick(
-            [*self._from_environment, *self._seen], matchkind=MatchKind.LeftmostLongest
-        )
-        self._seen_finder = finder
-        return [(start, end) for _, start, end in finder.find_matches_as_indexes(data)]
-
-
-_CLOSES_NAME = re.compile(rb"""([\w.-]{0,40}+)(?:\\{0,3}["']|[ \t]{0,8}[:=])""")
-
-
-def _is_named_secret(data: bytes, anchor: int) -> bool:
-    anchor += data[anchor] == ord('"')
-    rest = _CLOSES_NAME.match(data, anchor)
-    before = rest and _NAME_BEFORE.match(data[max(0, anchor - 32) : anchor][::-1])
-    return bool(rest and before and is_secret_name((before[0][::-1] + rest[1]).decode()))
+        if self._seen_finder is None:
+            secrets = [*self._from_environment, *self._seen]
+            forms = {*map(_encode, secrets), *(json.dumps(secret)[1:-1].encode() for secret in secrets)}
+            self._seen_finder = BytesAhoCorasick(list(forms), matchkind=MatchKind.LeftmostLongest)
+        return [(start, end) for _, start, end in self._seen_finder.find_matches_as_indexes(data)]
 
 
 def _is_distinctive(secret: str) -> bool:

@@ -17,7 +17,7 @@ TOO_DEEP = "(nested too deeply)"
 
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
-_STRUCTURE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[{]{1,%d}|[\]}]' % MAX_DEPTH, re.DOTALL)
+_STRUCTURE = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[{]++|[\]}]++', re.DOTALL)
 
 
 def loads(data: bytes | str | msgspec.Raw) -> Any:
@@ -36,7 +36,7 @@ def dumps(value: Any) -> bytes:
     try:
         return _encode(value)
     except UnicodeEncodeError:
-        return json.dumps(value, separators=(",", ":"), default=loads).encode()
+        return json.dumps(value, separators=(",", ":"), default=_plain).encode()
 
 
 def pretty(value: Any, sort_keys: bool = False) -> str:
@@ -66,6 +66,10 @@ def as_list(value: Any) -> list[Any]:
     return value if isinstance(value, list) else []
 
 
+def _plain(value: Any) -> Any:
+    return loads(value) if isinstance(value, msgspec.Raw) else msgspec.to_builtins(value)
+
+
 def _integer(digits: str) -> int | str:
     """Python refuses to convert more than 4,300 digits, since that takes quadratic time."""
     return int(digits) if len(digits) < 4000 else digits
@@ -81,7 +85,7 @@ def _cut_depth(text: str) -> str:
                 resume = len(text)
             depth += len(token[0])
         elif first != '"':
-            depth -= 1
-            if depth == MAX_DEPTH:
-                resume = token.end()
+            if depth - len(token[0]) <= MAX_DEPTH < depth:
+                resume = token.start() + depth - MAX_DEPTH
+            depth -= len(token[0])
     return "".join([*kept, text[resume:]])

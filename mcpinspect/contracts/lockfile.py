@@ -1,0 +1,90 @@
+"""The lockfile: every server's pins, as sorted JSON that is fit to commit. docs/formats.md describes it."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import msgspec
+
+from mcpinspect.contracts.contract import Contract
+from mcpinspect.contracts.pins import ServerPins
+from mcpinspect.errors import Problem
+from mcpinspect.files import holding, replace_file, state_home
+from mcpinspect.wire.jsontext import as_object, loads, pretty
+
+VERSION = 1
+NAME = "mcpinspect.lock"
+
+
+def default_lockfile(home: Path | None = None) -> Path:
+    return Path(NAME).absolute() if Path(NAME).exists() else (home or state_home()) / NAME
+
+
+class _Contents(msgspec.Struct):
+    version: int
+    servers: dict[str, ServerPins]
+
+
+class Lockfile:
+    def __init__(self, path: Path) -> None:
+        self.path = path.absolute()
+        self._name = str(self.path)
+
+    def stamp(self) -> object:
+        """A cheap value that changes whenever the file does."""
+        try:
+            status = os.stat(self._name)
+        except OSError as error:
+            return error.errno
+        return status.st_ino, status.st_size, status.st_ctime_ns
+
+    def read(self) -> dict[str, ServerPins]:
+        """A missing file has no pins. A file that cannot be trusted raises Problem, and is never taken for empty."""
+        try:
+            value = loads(self.path.read_bytes())
+            version = as_object(value).get("version")
+            if isinstance(version, int) and version > VERSION:
+                raise Problem(
+                    f"the lockfile {self.path} has format {version}, from a newer mcpinspect: upgrade to read it"
+                )
+            servers = msgspec.convert(value, _Contents).servers
+            for server, pins in servers.items():
+                for tool, pin in pins.pins.items():
+                    if Contract(pin.definition).sha256 != pin.sha256:
+                        raise ValueError(f"the hash of {tool!r} on {server!r} does not match its definition")
+        except (FileNotFoundError, NotADirectoryError):
+            return {}
+        except OSError as error:
+            raise Problem(f"cannot read the lockfile {self.path}: {error.strerror}") from None
+        except (ValueError, RecursionError) as error:
+            raise Problem(
+                f"the lockfile {self.path} is damaged ({error}): restore it, or delete it and pin again"
+            ) from None
+        return servers
+
+    @contextmanager
+    def edit(self, server: str) -> Iterator[ServerPins]:
+        """One server's pins, written back on leaving. Other processes wait their turn, so no change is lost."""
+        real = self.path.resolve()
+        try:
+            real.parent.mkdir(0o700, parents=True, exist_ok=True)
+            with holding(real.with_name(f".{real.name}.writing")):
+                servers = self.read()
+                yield servers.setdefault(server, ServerPins())
+                text = pretty(msgspec.to_builtins(_Contents(VERSION, servers)), sort_keys=True)
+                # As readable as its folder: private in the state directory, ordinary in a project.
+                replace_file(real, _escape_hidden(text).encode() + b"\n", real.parent.stat().st_mode & 0o644)
+        except OSError as error:
+            raise Problem(f"cannot write the lockfile {self.path}: {error.strerror}") from None
+
+
+def _escape_hidden(text: str) -> str:
+    """Whoever reviews the file in a pull request must see invisible characters."""
+    return re.sub(r"[^\n -~]", lambda match: match[0] if match[0].isprintable() else _escape(match[0]), text)
+
+
+def _escape(character: str) -> str:
+    units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+    return "".join(f"\\u{unit}" for unit in units)

@@ -1,0 +1,83 @@
+"""The replies that tell a client what a server offers: handshakes and lists. The agent reads only accepted text."""
+
+from msgspec import UNSET
+
+from mcpinspect.proxy.ledger import Caller, Ledger
+from mcpinspect.proxy.survey import PassingLists
+from mcpinspect.wire import eras
+from mcpinspect.wire.jsontext import Json, as_object
+from mcpinspect.wire.message import Frame, Id, Message, frame_of, matching_id, notification
+
+METHODS = eras.HANDSHAKES | {"tools/list"}
+REMEMBERED_REQUESTS = 1000
+
+
+class Openings:
+    def __init__(self, ledger: Ledger, withhold: bool) -> None:
+        # Kept after their reply: a client that drops a malformed reply would take a second one.
+        self.requests: dict[Id, Message] = {}
+        self.subscriptions: dict[Id, object] = {}
+        self._ledger = ledger
+        self._withhold = withhold
+        self._lists = PassingLists(ledger)
+        self._caller = Caller("", [])
+        self._server_announces = False
+        self._told_revision = ledger.revision
+
+    def expect(self, request: Message) -> None:
+        self.requests[request.id] = request
+        if len(self.requests) > REMEMBERED_REQUESTS:
+            del self.requests[next(iter(self.requests))]
+
+    def request_for(self, reply: Message) -> Message | None:
+        id = matching_id(reply.id, self.requests)
+        return None if id is UNSET else self.requests[id]
+
+    def caller(self, request: Message) -> Caller:
+        if not eras.is_modern(request):
+            return self._caller
+        meta = eras.meta(request)
+        return Caller(str(meta[eras.VERSION]), sorted(as_object(meta.get(eras.CAPABILITIES))))
+
+    def see(self, request: Message, reply: Message) -> Json | None:
+        """Tells the ledger of a reply. Returns the result that the client gets instead, if it must differ."""
+        result = reply.result_object()
+        if request.method == "tools/list":
+            if not isinstance(result.get("tools"), list):
+                return None
+            self._lists.add(request, result, self.caller(request))
+            shown = self._ledger.shown(result["tools"])
+            is_same = len(shown) == len(result["tools"]) and all(
+                a is b for a, b in zip(shown, result["tools"], strict=True)
+            )
+            return None if is_same or not self._withhold else result | {"tools": shown}
+        if request.method == "initialize":
+            offered = sorted(as_object(request.params.get("capabilities")))
+            self._caller = Caller(str(result.get("protocolVersion", "")), offered)
+            self._server_announces = (
+                as_object(as_object(result.get("capabilities")).get("tools")).get("listChanged") is True
+            )
+        elif "supportedVersions" not in result and "instructions" not in result:
+            # Some handshake-era servers answer any unknown method with an empty result.
+            return None
+        text = result.pop("instructions", None)
+        self._ledger.see_instructions(text, self.caller(request))
+        accepted = self._ledger.shown_instructions(text)
+        if accepted is text or not self._withhold:
+            return None
+        return result | ({"instructions": accepted} if accepted else {})
+
+    def see_acknowledgement(self, message: Message, via: object) -> None:
+        id = eras.id_in(eras.meta(message), eras.SUBSCRIPTION)
+        if id is not UNSET and as_object(message.params.get("notifications")).get("toolsListChanged"):
+            self.subscriptions[id] = via
+
+    def announcements(self) -> list[Frame]:
+        """After a decision, `list_changed` for each way of hearing it that client and server agreed on."""
+        if self._told_revision == self._ledger.revision or not self._withhold:
+            return []
+        self._told_revision = self._ledger.revision
+        return [frame_of(notification(eras.LIST_CHANGED))] * self._server_announces + [
+            frame_of(notification(eras.LIST_CHANGED, {"_meta": {eras.SUBSCRIPTION: id}}), via)
+            for id, via in self.subscriptions.items()
+        ]

@@ -1,0 +1,159 @@
+"""Appends to a recording, without secrets. Failing to record never stops the traffic."""
+
+import os
+import stat
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from io import FileIO
+from pathlib import Path
+
+import msgspec
+
+from mcpinspect.files import lock, private
+from mcpinspect.recording.format import SIGNATURE, VERSION, Event, Start, Stderr
+from mcpinspect.text.redaction import Redactor
+from mcpinspect.wire.jsontext import dumps, loads, shallow
+from mcpinspect.wire.message import Frame
+
+# When, the record's other members as encoded JSON, and what it holds.
+Entry = tuple[float, bytes, "Frame | Definitions | Event"]
+
+
+class Definitions(msgspec.Struct):
+    """A list or handshake. It is never redacted, since that would change the hashes of the contracts in it."""
+
+    frame: Frame
+
+
+class Recorder:
+    """Entries are queued in order before their frames are forwarded, and written by `flush` afterwards.
+
+    So a reply is never recorded before its request, and no frame waits for the disk. Any thread may queue or flush.
+    """
+
+    def __init__(self, path: Path, start: Start, redactor: Redactor, say: Callable[[str], None]) -> None:
+        self.path = path
+        self.queue: deque[Entry] = deque()
+        self._redactor = redactor
+        self._say = say
+        self._flushing = threading.Lock()
+        self._file: FileIO | None = None
+        try:
+            self._file = self._open()
+        except OSError as error:
+            self._give_up(error)
+        self._write(b'%b,"version":%d,"t":%.6f,"event":%b}\n' % (SIGNATURE, VERSION, time.time(), dumps(start)))
+
+    @property
+    def is_writing(self) -> bool:
+        return self._file is not None
+
+    def add(self, event: Event) -> None:
+        self.queue.append((time.time(), b"", event))
+        self.flush()
+
+    def flush(self) -> None:
+        with self._flushing:
+            if queue := self.queue:
+                entries = [queue.popleft() for _ in range(len(queue))]
+                data = b"".join(map(_line, entries))
+                if self._redactor.may_hold_secret(data):
+                    data = b"".join([_line((t, members, self._redacted(item))) for t, members, item in entries])
+                self._write(data)
+
+    def close(self) -> None:
+        self.flush()
+        with self._flushing:
+            if self._file:
+                self._file.close()
+            self._file = None
+
+    def _open(self) -> FileIO:
+        """An existing recording is continued. The lock tells readers that it is live."""
+        file = FileIO(self.path, "ab+", opener=private)
+        status = os.fstat(file.fileno())
+        if not stat.S_ISREG(status.st_mode):
+            return file
+        if not _lock_soon(file):
+            file.close()
+            self.path = self.path.with_stem(f"{self.path.stem}-{os.urandom(3).hex()}")
+            self._say(f"another session is writing that recording, so this one goes to {self.path}")
+            return self._open()
+        if status.st_size:
+            file.seek(0)
+            if not SIGNATURE.startswith(file.read(len(SIGNATURE))):
+                file.close()
+                raise OSError(0, "the file exists and is not a recording")
+            self.path.chmod(0o600)
+            file.seek(-1, os.SEEK_END)
+            file.write(b"" if file.read(1) == b"\n" else b"\n")
+        return file
+
+    def _write(self, data: bytes) -> None:
+        try:
+            while self._file and (written := self._file.write(data)) < len(data):
+                data = data[written:]
+        except OSError as error:
+            self._give_up(error)
+
+    def _give_up(self, error: OSError) -> None:
+        self._say(f"cannot record to {self.path} ({error.strerror}); traffic goes on unrecorded")
+        if self._file:
+            self._file.close()
+        self._file = None
+
+    def _redacted(self, item: Frame | Definitions | Event) -> Frame | Definitions | Event:
+        redactor = self._redactor
+        if isinstance(item, Stderr):
+            return Stderr(redactor.text(item.text))
+        if not isinstance(item, Frame) or not redactor.may_hold_secret(item.data):
+            return item
+        if not item.messages:
+            return Frame(redactor.text(item.data.decode("utf-8", "replace")).encode(), [])
+        value = loads(item.data)
+        members = value if isinstance(value, list) else [value]
+        redacted = [
+            redactor.value(member) | {name: member[name] for name in ("id", "method") if name in member}
+            if isinstance(member, dict)
+            else redactor.value(member)
+            for member in shallow(members)
+        ]
+        if item.plain and redacted == members:
+            return item
+        bom = item.data[:3] if item.data.startswith(b"\xef\xbb\xbf") else b""
+        return Frame(bom + dumps(redacted if item.is_batch else redacted[0]), item.messages, item.plain)
+
+
+def _lock_soon(file: FileIO) -> bool:
+    """A reader asking whether the file is live holds the lock for an instant."""
+    for _ in range(5):
+        try:
+            lock(file.fileno(), wait=False)
+        except (BlockingIOError, PermissionError):
+            time.sleep(0.01)
+        else:
+            return True
+    return False
+
+
+def _line(entry: Entry) -> bytes:
+    t, members, item = entry
+    if type(item) is Definitions:
+        item = item.frame
+    if type(item) is not Frame:
+        return b'{"t":%.6f%b,"event":%b}\n' % (t, members, dumps(item))
+    data = item.data.strip()
+    if item.plain and (data.isascii() or _is_utf8(data)):
+        # In strict JSON a line feed can only be white space.
+        return b'{"t":%.6f%b,"msg":%b}\n' % (t, members, data.replace(b"\n", b" "))
+    return b'{"t":%.6f%b,"raw":%b}\n' % (t, members, dumps(data.decode("utf-8", "replace")))
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
