@@ -1,11 +1,11 @@
 """What `wrap` and `unwrap` share: choosing configured servers, showing each change, and writing the files."""
 
 import argparse
-import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from mcpinspect.cli.options import say
 from mcpinspect.client.configs.document import Document
 from mcpinspect.client.configs.revision import Revision
 from mcpinspect.client.configs.servers import ConfiguredServer, named, survey
@@ -21,17 +21,12 @@ def add_choice_arguments(parser: argparse.ArgumentParser, verb: str) -> None:
     parser.add_argument("--dry-run", action="store_true", help="show the change and write nothing")
 
 
-def say(message: str) -> None:
-    sys.stdout.flush()
-    print(visible(message), file=sys.stderr)
-
-
 def found_servers(args: argparse.Namespace) -> list[ConfiguredServer]:
     if args.server_command or (args.names and args.all):
         raise Problem(f"{args.command} takes either the names of configured servers or --all")
     servers, unreadable = survey(args.config)
     for problem in unreadable.values():
-        say(f"mcpinspect: {problem}")
+        say(str(problem))
     return servers
 
 
@@ -46,7 +41,7 @@ def list_servers(args: argparse.Namespace, servers: list[ConfiguredServer]) -> N
         for server in (server for server in servers if server.source == source):
             scope = f"  (in {server.project})" if server.project != source.project else ""
             state = "wrapped" if server.wrapped else "direct"
-            print(visible(f"  {one_line(server.name):{width}}  {state:7}  {server.summary}{scope}"))
+            print(visible(f"  {one_line(server.name):{width}}  {state:7}  {server.summary}{scope}"), flush=True)
     if servers:
         say(f"Choose with `mcpinspect {args.command} NAME`, or take them all with --all.")
     elif args.config:
@@ -75,7 +70,7 @@ def rewrite(
                 raise Problem(f"cannot {args.command} {describe(server)}: {problem}") from None
             say(f"Skipped {describe(server)}: {problem}")
     for server, lines in changes:
-        print(visible("\n  ".join([describe(server), *lines])))
+        print(visible("\n  ".join([describe(server), *lines])), flush=True)
     if args.dry_run:
         say("Dry run: nothing was written.")
         return []

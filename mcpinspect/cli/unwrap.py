@@ -3,6 +3,7 @@
 import argparse
 
 from mcpinspect.cli import rewiring
+from mcpinspect.cli.options import say
 from mcpinspect.client.configs.document import Document
 from mcpinspect.client.configs.servers import ConfiguredServer
 from mcpinspect.client.configs.wrapping import unwrap
@@ -21,9 +22,9 @@ def run(args: argparse.Namespace) -> int:
     if not (chosen := rewiring.chosen_servers(args, servers)):
         rewiring.list_servers(args, servers)
     elif not (wrapped := [server for server in chosen if server.wrapped]):
-        rewiring.say(f"Nothing to do: {', '.join(args.names) or 'what was found'} is not wrapped.")
+        say(f"Nothing to do: {', '.join(args.names) or 'what was found'} is not wrapped.")
     elif written := rewiring.rewrite(args, wrapped, change):
-        rewiring.say(f"Next, restart {rewiring.clients_of(written)}. The pins and recordings are kept.")
+        say(f"Next, restart {rewiring.clients_of(written)}. The pins and recordings are kept.")
     return 0
 
 

@@ -2,13 +2,13 @@
 
 import argparse
 import os
-import re
 import shutil
 import sys
 import sysconfig
 from pathlib import Path
 
 from mcpinspect.cli import rewiring
+from mcpinspect.cli.options import say, seconds
 from mcpinspect.client.configs.document import Document
 from mcpinspect.client.configs.pin_names import PinNames
 from mcpinspect.client.configs.servers import ConfiguredServer
@@ -33,8 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def recheck(text: str) -> str:
-    if not re.fullmatch(r"always|never|[0-9]+(\.[0-9]+)?", text):
-        raise argparse.ArgumentTypeError(f"{text!r} is not `always`, `never` or a number of seconds")
+    """Checked now, since a client would show the proxy's complaint to nobody."""
+    if text not in ("always", "never", "0"):
+        seconds(text)
     return text
 
 
@@ -45,7 +46,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     for server in chosen:
         if server.wrapped:
-            rewiring.say(f"{rewiring.describe(server)} is already wrapped. To change how, unwrap it first.")
+            say(f"{rewiring.describe(server)} is already wrapped. To change how, unwrap it first.")
 
     # Clients start servers in any directory and with little environment, so nothing is left to either.
     lock, home = Path(os.path.abspath(args.lock or default_lockfile())), state_home()
@@ -59,15 +60,15 @@ def run(args: argparse.Namespace) -> int:
     def change(server: ConfiguredServer, entry: Document) -> None:
         name = names.choose(server)
         if name != server.name:
-            rewiring.say(f"A different {server.name} uses this lockfile, so {server.client}'s is pinned as {name}.")
+            say(f"A different {server.name} uses this lockfile, so {server.client}'s is pinned as {name}.")
         naming = [f"--name={name}"] if name.startswith("-") else ["--name", name]
         wrap(entry, server.source.client, server.launch, [own_program(), "proxy", *naming, *options])
 
     if written := rewiring.rewrite(args, [server for server in chosen if not server.wrapped], change):
         names.remember()
         for file in dict.fromkeys(server.file for server in written if server.in_project):
-            rewiring.say(f"{file} now holds paths of this machine: unwrap it before you commit it.")
-        rewiring.say(
+            say(f"{file} now holds paths of this machine: unwrap it before you commit it.")
+        say(
             f"Next, restart {rewiring.clients_of(written)} and run `mcpinspect` to watch the calls."
             " `mcpinspect unwrap` undoes this."
         )
