@@ -16,13 +16,16 @@ from mcpinspect.contracts.verdicts import common_ends
 MAX_PRODUCT = 60_000
 
 _WIDE = "\u2e80-\u3098\u309b-\u9fff\uff00-\uff60"
-_WORD = re.compile(rf"\n| +|(?:(?:[^ \n,./{_WIDE}]|\.(?=[^ \n]))++/*|.) *")
-_PUNCTUATION = frozenset(",.]")
+_WORD = re.compile(rf"\n| +|(?:(?:[^ \n,./\[\]{_WIDE}]|\.(?=[^ \n]))++/*|.) *")
+_LINE = re.compile(r"\n|[^\n]+")
+_PUNCTUATION = frozenset(",.]，。、")
+
+Role = Literal["key", "plain", "changed"]
 
 
 class Piece(NamedTuple):
     text: str
-    role: Literal["key", "plain", "changed"] = "plain"
+    role: Role = "plain"
 
 
 class Stretch(NamedTuple):
@@ -98,23 +101,33 @@ class _Column:
         self._room, self._rest = first, rest
 
     def fits(self, word: str) -> bool:
-        """A word leaves a cell free, so that no row starts with the comma after it."""
+        """A word leaves room, so that no row starts with the comma after it."""
         word = word.rstrip(" ")
-        return cell_len(word) + (word not in _PUNCTUATION) <= self._room
+        return cell_len(word) + (0 if word in _PUNCTUATION else 1 if word.isascii() else 2) <= self._room
 
     def next_row(self) -> None:
         self.rows.append([])
         self._room = self._rest
 
-    def add(self, piece: Piece) -> None:
-        if piece.text == "\n":
+    def add(self, word: str, role: Role = "plain") -> None:
+        if word == "\n":
             self.next_row()
             return
-        for part in [piece.text] if self.fits(piece.text) else chop_cells(piece.text, self._rest - 1):
+        for part in [word] if self.fits(word) else chop_cells(word, self._rest - 2):
             if self.rows[-1] and not self.fits(part):
                 self.next_row()
-            self.rows[-1].append(piece._replace(text=part))
+            self.rows[-1].append(Piece(part, role))
             self._room -= cell_len(part)
+
+
+def wrap(key: str, text: str, first: int, rest: int) -> list[list[Piece]]:
+    """The rows of a field that has not changed. Most fields are such, so this takes no word apart that it need not."""
+    column = _Column(first, rest)
+    column.add(key, "key")
+    for line in _LINE.findall(text):
+        for word in [line] if column.fits(line) else split_words(line):
+            column.add(word)
+    return column.rows
 
 
 def wrap_together(
@@ -124,7 +137,7 @@ def wrap_together(
     columns = _Column(first, rest), _Column(first, rest)
     for column, key in zip(columns, keys, strict=True):
         if key:
-            column.add(Piece(key, "changed" if all(keys) and keys[0] != keys[1] else "key"))
+            column.add(key, "changed" if all(keys) and keys[0] != keys[1] else "key")
     found = _telling(stretches(*([word.strip(" ") for word in side] for side in (old, new))))
     # Emphasis on every word of a long text would be noise.
     marked = all(keys) and (len(found) > 1 or len(old) + len(new) < 12)
@@ -132,7 +145,7 @@ def wrap_together(
         if not stretch.equal:
             for column, words, span in zip(columns, (old, new), stretch[1:], strict=True):
                 for word in words[span.start : span.stop]:
-                    column.add(Piece(word, "changed" if marked else "plain"))
+                    column.add(word, "changed" if marked else "plain")
             continue
         for pair in zip(old[stretch.old.start : stretch.old.stop], new[stretch.new.start :], strict=False):
             _add_level(columns, pair)
@@ -146,7 +159,7 @@ def _add_level(columns: tuple[_Column, _Column], words: tuple[str, str]) -> None
     for column, word in zip(columns, words, strict=True):
         while len(column.rows) < height:
             column.next_row()
-        column.add(Piece(word))
+        column.add(word)
 
 
 def _telling(found: list[Stretch]) -> list[Stretch]:

@@ -2,15 +2,15 @@
 
 The gate lets calls through a `cosmetic` change, so that verdict is given only where a rule knows the difference to be
 harmless. Whatever no rule explains is a change of `meaning`.
+
+The rules are imported on first use: the proxy loads this module as it starts, and most sessions see no change.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
 from mcpinspect.contracts.contract import INSTRUCTIONS, Contract
-from mcpinspect.contracts.fields import field_changes
 from mcpinspect.contracts.pointers import Field, is_within, steps, without
-from mcpinspect.contracts.renames import renamed_tools
 from mcpinspect.contracts.structure import same
 from mcpinspect.contracts.verdicts import VERDICTS, Change, Verdict, quoted, worst
 from mcpinspect.wire.jsontext import Json
@@ -55,6 +55,8 @@ def compare_catalogs(
     old: Mapping[str, Json], new: Mapping[str, Json], ignore: Mapping[str, Sequence[str]] | None = None
 ) -> list[Comparison]:
     """One entry for each tool whose hash differs, worst first."""
+    from mcpinspect.contracts.renames import renamed_tools
+
     gone, come = (
         {name: tool for name, tool in side.items() if name not in other and name != INSTRUCTIONS}
         for side, other in ((old, new), (new, old))
@@ -75,6 +77,8 @@ def _hashes_differ(old: Json, new: Json) -> bool:
 
 
 def _compare(tool: str, old: Json | None, new: Json | None, ignore: Sequence[str], remark: str = "") -> Comparison:
+    from mcpinspect.contracts.fields import field_changes
+
     if old is not None and new is not None:
         before, after = Field(old), Field(new)
         found = [

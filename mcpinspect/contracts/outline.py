@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from mcpinspect.contracts.alignment import Piece, split_words, stretches, wrap_together
+from mcpinspect.contracts.alignment import Piece, split_words, stretches, wrap, wrap_together
 from mcpinspect.contracts.changes import Comparison
 from mcpinspect.contracts.contract import SET_KEYWORDS, canonical_data
 from mcpinspect.contracts.pointers import NOTHING, Field
 from mcpinspect.text.safe import visible
 from mcpinspect.wire.jsontext import compact, shallow
 
-INDENT = 2
+NARROW = 42
 INLINE_ITEMS = 8
 BULLET = "• "
 
@@ -45,19 +45,24 @@ def outline(comparison: Comparison, width: int) -> list[Row]:
     """Rows whose sides each fit `width` cells, apart from trailing spaces."""
     renames = {change.path: change.renamed_to for change in comparison.changes if change.renamed_to is not None}
     rows: list[Row] = []
+    step = 1 if width < NARROW else 2
 
     def add(pair: _Pair, depth: int, parent: int | None) -> None:
-        indent = min(depth * INDENT, width // 2)
+        indent = min(depth * step, width // 2)
         path = pair.new.path if pair.new.present and pair.old.path not in renames else pair.old.path
         inline = _is_short_list(pair.old) and _is_short_list(pair.new)
         if pair.new_key.removesuffix(": ") in SET_KEYWORDS and isinstance(pair.old.value, list):
             pair = pair._replace(old=_in_order_of(pair.old, pair.new))
-        words = [_words(side, inline) for side in (pair.old, pair.new)]
-        first = len(rows)
-        for old, new in wrap_together(pair[:2], words[0], words[1], width - indent, max(3, width - indent - INDENT)):
+        first, room = len(rows), (width - indent, max(4, width - indent - step))
+        old_text, new_text = (_value(side, inline) for side in (pair.old, pair.new))
+        if (pair.old_key, old_text) == (pair.new_key, new_text):
+            wrapped = [(row, row) for row in wrap(pair.new_key, new_text, *room)]
+        else:
+            wrapped = wrap_together(pair[:2], split_words(old_text), split_words(new_text), *room)
+        for old, new in wrapped:
             runs_on = len(rows) > first
-            rows.append(Row(old, new, indent + INDENT * runs_on, path, first if runs_on else parent))
-        if not inline:
+            rows.append(Row(old, new, indent + step * runs_on, path, first if runs_on else parent))
+        if not inline and (isinstance(pair.old.value, dict | list) or isinstance(pair.new.value, dict | list)):
             for child in [*_members(pair.old, pair.new, renames), *_items(pair.old, pair.new)]:
                 add(child, depth + 1, first)
 
@@ -108,13 +113,13 @@ def _scalar(value: Any) -> str:
     return f'"{visible(value)}"' if _NEEDS_QUOTES.fullmatch(value) else visible(value)
 
 
-def _words(field: Field, inline: bool) -> list[str]:
+def _value(field: Field, inline: bool) -> str:
+    """What stands beside the key: nothing, if the value has rows of its own."""
     if not field.present:
-        return []
+        return ""
     if inline:
-        words = [word for item in field.value for word in (", ", *split_words(_scalar(item)))]
-        return ["[", *words[1:], "]"]
-    return [] if isinstance(field.value, dict | list) and field.value else split_words(_scalar(field.value))
+        return f"[{', '.join(map(_scalar, field.value))}]"
+    return "" if isinstance(field.value, dict | list) and field.value else _scalar(field.value)
 
 
 def _members(old: Field, new: Field, renames: Mapping[str, str]) -> Iterator[_Pair]:

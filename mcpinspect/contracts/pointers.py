@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from mcpinspect.wire.jsontext import Json
+from mcpinspect.wire.jsontext import Json, as_list, as_object
 
 ABSENT: Any = object()
 
@@ -27,11 +27,10 @@ class Field(NamedTuple):
         return Field(value, below(self.path, key))
 
     def members(self) -> dict[str, "Field"]:
-        return {key: self.child(key) for key in self.value} if isinstance(self.value, dict) else {}
+        return {key: Field(value, below(self.path, key)) for key, value in as_object(self.value).items()}
 
     def items(self) -> list["Field"]:
-        values = self.value if isinstance(self.value, list) else []
-        return [Field(value, f"{self.path}/{index}") for index, value in enumerate(values)]
+        return [Field(value, f"{self.path}/{index}") for index, value in enumerate(as_list(self.value))]
 
     def at(self, pointer: str) -> "Field":
         field = self

@@ -15,7 +15,7 @@ from mcpinspect.contracts.pointers import NOTHING, Field, below, place_of
 from mcpinspect.contracts.renames import renamed_properties
 from mcpinspect.contracts.structure import differences, same
 from mcpinspect.contracts.verdicts import Change, listed, quoted
-from mcpinspect.wire.jsontext import dumps
+from mcpinspect.wire.jsontext import MAX_DEPTH, dumps
 
 MAX_TASKS = 20_000
 
@@ -23,7 +23,7 @@ _NESTED = ("properties", "required", "items", "prefixItems", "allOf", "additiona
 
 
 class TooComplex(Exception):
-    """The schemas have more pairs of subschemas than are worth a wait."""
+    """The schemas nest deeper, or have more pairs of subschemas, than is worth a wait."""
 
 
 def schema_changes(old: Field, new: Field, subject: Subject) -> Iterator[Change]:
@@ -46,7 +46,9 @@ class _Walk:
         yield from self._drain()
 
     def _visit(self, old: Field, new: Field, subject: Subject) -> None:
-        if not same(old.value, new.value) or (new.present and b'"$ref"' in dumps(new.value)):
+        if new.path.count("/") > MAX_DEPTH:
+            raise TooComplex
+        if (new.present and b'"$ref"' in dumps(new.value)) or not same(old.value, new.value):
             self._enqueue(normal(old, self._old_root), normal(new, self._new_root), subject)
 
     def _enqueue(self, old: Schema, new: Schema, subject: Subject) -> None:

@@ -33,7 +33,7 @@ def emphasised(lines, style):
 
 
 def test_a_renamed_parameter_lines_up_with_its_new_name():
-    lines = draw(tool(query={"type": "string"}, z={}), tool(z={}, q={"type": "string"}), fold=False)
+    lines = draw(tool(query={"type": "string"}, z={}), tool(z={}, q={"type": "string"}), 100, fold=False)
     assert halves(lines)[-2:] == [("-     query:", "+     q:"), ("        type: string", "        type: string")]
     assert (lines[-2].hunk, lines[-2].path, lines[-1].hunk) == (0, "/inputSchema/properties/query", None)
 
@@ -45,7 +45,7 @@ def test_only_the_changed_words_are_emphasised():
 
 def test_unchanged_stretches_fold_and_the_enclosing_keys_stay():
     others = {name: {"type": "string"} for name in "abcd"}
-    lines = draw(tool(**others, limit={"default": 5}), tool(**others, limit={"default": 9}))
+    lines = draw(tool(**others, limit={"default": 5}), tool(**others, limit={"default": 9}), 100)
     assert [new for _, new in halves(lines)][-5:] == [
         "  inputSchema:",
         "    properties:",
@@ -87,7 +87,7 @@ def test_values_that_look_alike_show_as_changed(old, new):
 
 def test_a_long_enum_shows_only_the_value_that_went_even_if_reordered():
     values = [f"v{number}" for number in range(5000)]
-    lines = draw(tool(a={"enum": values}), tool(a={"enum": [value for value in values[::-1] if value != "v70"]}))
+    lines = draw(tool(a={"enum": values}), tool(a={"enum": [value for value in values[::-1] if value != "v70"]}), 100)
     assert halves(line for line in lines if line.hunk is not None) == [("-         • v70", "")]
     assert len(lines) < 15
 
