@@ -141,7 +141,8 @@ class _Envelope:
         call, inner = self._call, self._get("wrapped")
         if self._is_record:
             return None
-        if (message := words_in(self._get("message"))) and not self._has_payload() and not self._has_other_data():
+        is_main_news = call.purpose is Purpose.ACTS or not self._has_other_data()
+        if is_main_news and (message := words_in(self._get("message"))) and not self._has_payload():
             sign = in_trace(message, call) or in_shell(message, call)
             return sign or in_sentence(message.partition("\n")[0], call)
         if len(self._value) == 1:

@@ -85,7 +85,7 @@ def _without_names(sentence: str, call: Call) -> str:
 def _was_asked_for(word: str, call: Call) -> bool:
     """`reject_order` answers "rejected", and a search for "timeout" finds it."""
     last = word.rpartition(" ")[2]
-    if last.endswith("ed") and last[:5] != "faile" and last[:5] in call.name:
+    if last.endswith(("ed", "timeout")) and last != "failed" and last[:5] in call.name:
         return True
     return call.purpose is Purpose.QUERIES and word in call.values
 
@@ -105,7 +105,8 @@ def _further_down(text: str, lines: list[str], call: Call) -> Sign | None:
     opening = lines[0][:LEAD].lower()
     if call.relays or call.checks or wording().success.search(opening):
         return None
-    if _PREAMBLE.match(opening) and (sign := in_sentence(lines[1], call, is_short=False)):
+    is_preamble = _PREAMBLE.match(opening) or opening in call.values
+    if is_preamble and (sign := in_sentence(lines[1], call, is_short=False)):
         return sign.doubted()
     if call.does_something and (field := _FAILED_FIELD.search(text, 0, SHORT)) and not call.is_echoed_by(field[0]):
         return Sign(field[0].strip().rpartition("\n")[2], False)

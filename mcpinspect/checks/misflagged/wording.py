@@ -14,7 +14,7 @@ _FAILURE_SHAPES = r"""
   | ^no\ (?:\w{1,20}\ ){1,3}(?:loaded|selected|provided|specified|given|configured|opened|open|established|set)\b
   | \bexpected\ .{1,60}(?:received|got|but)\b | \b(?:name|title|query|input|parameter|argument|id)\ is\ (?:empty|null)
   | \b(?:status|status\ code|http|returned|responded\ with)\W{1,3}(?:4[012]\d|50[0-4])\b(?!\ [a-z]{1,20}s\b)
-  | \]\[(?:4[012]\d|50[0-4])\]
+  | \]\[(?:4[012]\d|50[0-4])\] | ^warning:\ no\b
 """
 
 # Every item of a batch failed, whatever cheerful words surround the count.

@@ -3,6 +3,8 @@ import pytest
 from tests.checks.results import findings_for, result_of
 
 FAILURES = [
+    ("get_overview", "", '{"totals": {"shops": 0}, "shops": [], "errors": ["shops: Unauthorized"]}'),
+    ("move_order", "9", '{"message": "Order is locked", "from": "a", "to": "b", "items": 0, "at": "x", "by": "y"}'),
     ("query", "x", '{"error": "no such column: nope", "query": "x", "rows": []}'),
     ("query", "x", '[{"error": "no such table: nope"}]'),
     ("get_user", "9", '{"message":"Not Found","documentation_url":"https://docs.example.com/rest","status":"404"}'),

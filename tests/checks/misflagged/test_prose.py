@@ -3,6 +3,8 @@ import pytest
 from tests.checks.results import findings_for, result_of
 
 FAILURES = [
+    ("describe_table", "orders", "orders\nLookup error: there is nothing by that name"),
+    ("merge_files", "*.txt", "Warning: no files match"),
     ("get_weather", "Paris", "Weather API error: Request failed with status code 401"),
     ("get_alerts", "ZZ", "Unable to fetch alerts or no alerts found."),
     ("get_rates", "EUR", "API rate limit exceeded"),
@@ -90,6 +92,7 @@ FAILURES = [
     ("solve", "x+", "Could not parse expression"),
 ]
 CONTENT = [
+    ("extend_timeout", "9", "Session timeout raised by 9 s"),
     ("search", "x", 'No results found for "x".'),
     ("search", "x", 'Could not find any documents matching "x"'),
     ("search", "timeout", "Found 2 results:\n1. Error: timeout in worker\n2. Failed to connect"),
