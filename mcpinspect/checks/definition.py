@@ -64,8 +64,8 @@ def _name_faults(name: object, server: str) -> Iterator[Fault]:
         what = "has characters that the OpenAI and Anthropic APIs refuse, so clients rename or drop the tool"
         yield "warning", "/name", what, "Use only letters, digits, `_` and `-`."
     if len(name) > LONGEST_NAME:
-        yield "warning", "/name", f"has {len(name)} characters, and the OpenAI API takes {LONGEST_NAME}", "Shorten it."
-    elif (length := len(name) + len(server)) > LONGEST_NAME_WITH_SERVER:
+        yield "warning", "/name", f"has {len(name)} characters, and Claude Desktop takes {LONGEST_NAME}", "Shorten it."
+    elif (length := len(f"{server}:{name}")) > LONGEST_NAME_WITH_SERVER:
         what = f"has {length} characters with the server's name, and Cursor takes {LONGEST_NAME_WITH_SERVER}"
         yield "note", "/name", what, "Shorten it, or the server's name in the client's configuration."
 
