@@ -4,11 +4,10 @@ import asyncio
 import logging
 import queue
 import threading
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from concurrent.futures import CancelledError
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from msgspec import UNSET
 
@@ -41,7 +40,6 @@ class Remote:
         self._was_reached = False
         self._send_over_sse: Callable[[Frame], Awaitable[None]] | None = None
         self._requests: dict[Id, tuple[asyncio.Task[None], bool]] = {}
-        self._background: set[asyncio.Task[None]] = set()
         self._input: asyncio.Queue[Frame | None] = asyncio.Queue(MAX_UNREAD)
         self._loop = asyncio.new_event_loop()
         self._main = self._loop.create_task(self._run())
@@ -113,11 +111,11 @@ class Remote:
         if first.id is UNSET or first.method in (None, "initialize") or self._send_over_sse:
             await self._send(frame)
             if first.method == "notifications/initialized" and not self._send_over_sse:
-                self._spawn(self._streamable.listen())
+                http.spawn(self._streamable.listen())
             return
         while len(self._requests) >= MAX_IN_FLIGHT:
             await asyncio.sleep(0.005)
-        task = self._spawn(self._send(frame))
+        task = http.spawn(self._send(frame))
         self._requests[first.id] = task, eras.is_modern(first)
         task.add_done_callback(lambda _: self._requests.pop(first.id, None))
 
@@ -148,10 +146,10 @@ class Remote:
                 from mcpinspect.client.oauth import browser_login
 
                 self._client.auth = self._client.auth or browser_login(self._target.address, self._home, self._on_login)
-            elif frame.messages[0].method != "initialize" or refusal.status not in (400, 404, 405) or refusal.error:
-                raise
-            elif not await self._open_sse():
-                raise
+            else:
+                is_unknown_here = refusal.status in (400, 404, 405) and not refusal.error
+                if not (is_unknown_here and frame.messages[0].method == "initialize" and await self._open_sse()):
+                    raise
         return await self._post(frame)
 
     async def _open_sse(self) -> bool:
@@ -184,7 +182,7 @@ class Remote:
             else:
                 ready.set_result(False)
 
-        self._spawn(receive())
+        http.spawn(receive())
         await asyncio.wait([ready], timeout=http.CONNECT_SECONDS)
         return ready.done() and ready.result()
 
@@ -192,12 +190,6 @@ class Remote:
         while self._output.qsize() > MAX_UNREAD:
             await asyncio.sleep(0.005)
         self._output.put(frame.data)
-
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
-        task = asyncio.create_task(work)
-        self._background.add(task)
-        task.add_done_callback(self._background.discard)
-        return task
 
     def _on_login(self, address: str) -> None:
         self.is_logging_in = True

@@ -41,7 +41,9 @@ class Streamable:
 
     async def post(self, frame: Frame) -> None:
         """Sends a frame and delivers all that answers it. Raises if a request in it is left unanswered."""
-        waiting: dict[Id, Message] = {message.id: message for message in frame.messages if message.method and message.id is not UNSET}
+        waiting: dict[Id, Message] = {
+            message.id: message for message in frame.messages if message.method and message.id is not UNSET
+        }
         headers = {"content-type": "application/json", **self._modern_headers(frame.messages[0])}
         is_handshake = frame.messages[0].method == "initialize"
         if is_handshake:

@@ -1,7 +1,6 @@
 """The lockfile: every server's pins, as sorted JSON that is fit to commit. docs/formats.md describes it."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +11,7 @@ from mcpinspect.contracts.contract import Contract
 from mcpinspect.contracts.pins import ServerPins
 from mcpinspect.errors import Problem
 from mcpinspect.files import holding, replace_file, state_home
-from mcpinspect.wire.jsontext import as_object, loads, pretty
+from mcpinspect.wire.jsontext import as_object, escape_hidden, loads, pretty
 
 VERSION = 1
 NAME = "mcpinspect.lock"
@@ -75,16 +74,6 @@ class Lockfile:
                 yield servers.setdefault(server, ServerPins())
                 text = pretty(msgspec.to_builtins(_Contents(VERSION, servers)), sort_keys=True)
                 # As readable as its folder: private in the state directory, ordinary in a project.
-                replace_file(real, _escape_hidden(text).encode() + b"\n", real.parent.stat().st_mode & 0o644)
+                replace_file(real, escape_hidden(text).encode() + b"\n", real.parent.stat().st_mode & 0o644)
         except OSError as error:
             raise Problem(f"cannot write the lockfile {self.path}: {error.strerror}") from None
-
-
-def _escape_hidden(text: str) -> str:
-    """Whoever reviews the file in a pull request must see invisible characters."""
-    return re.sub(r"[^\n -~]", lambda match: match[0] if match[0].isprintable() else _escape(match[0]), text)
-
-
-def _escape(character: str) -> str:
-    units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
-    return "".join(f"\\u{unit}" for unit in units)

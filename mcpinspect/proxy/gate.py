@@ -45,7 +45,6 @@ class Gate:
         is_watched: Callable[[], bool],
         record: Callable[[Entry], None],
         conn: str = "",
-        survey: Survey | None = None,
     ) -> None:
         self.ledger = ledger
         self.to_server: list[Frame] = []
@@ -59,7 +58,7 @@ class Gate:
         self._conn = b',"conn":"%b"' % conn.encode() if conn else b""
         self._client, self._server = b',"from":"client"' + self._conn, b',"from":"server"' + self._conn
         self._openings = openings.Openings(ledger, withhold=policy.stop)
-        self._survey = survey or Survey(ledger)
+        self._survey = Survey(ledger)
         self._repairs = _repairs(ledger, policy)
         self._next: list[Parcel] = []
         self._checking: list[Parcel] = []
@@ -83,10 +82,6 @@ class Gate:
         return bool(self._open)
 
     @property
-    def is_busy(self) -> bool:
-        return self.has_waiting_calls or bool(self._open or self._check_id)
-
-    @property
     def is_full(self) -> bool:
         """The shell should stop reading from the client."""
         return self._waiting_weight > MAX_WAITING
@@ -94,6 +89,9 @@ class Gate:
     def is_own(self, frame: Frame) -> bool:
         """Whether a frame for the server is the gate's own list request."""
         return bool(frame.messages) and self._is_own_id(frame.messages[0].id)
+
+    def awaits(self, id: Id) -> bool:
+        return id == self._check_id
 
     def from_client(self, frames: list[Frame], now: float) -> None:
         for frame in frames:
@@ -157,7 +155,7 @@ class Gate:
         self._advance(now)
 
     def tick(self, now: float) -> None:
-        """Call this often while the gate is busy, and after the ledger's pins change."""
+        """Call this several times a second, and after the ledger's pins change."""
         self._collect(now)
         for frame in self._openings.announcements():
             self._send_instead(frame, None, now)

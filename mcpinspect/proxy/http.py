@@ -1,6 +1,8 @@
 """HTTP towards a server, for the reverse proxy and the HTTP upstream alike."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+import asyncio
+from collections.abc import AsyncIterator, Coroutine, Mapping, Sequence
+from typing import Any
 
 import httpx2
 
@@ -13,6 +15,16 @@ CONNECT_SECONDS = 10
 MAX_REDIRECTS = 5
 
 Headers = Mapping[str, str] | Sequence[tuple[bytes, bytes]]
+
+_running: set[asyncio.Task[None]] = set()
+
+
+def spawn(work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+    """A task that nobody awaits. The event loop alone would not keep it alive."""
+    task = asyncio.create_task(work)
+    _running.add(task)
+    task.add_done_callback(_running.discard)
+    return task
 
 
 def new_client() -> httpx2.AsyncClient:

@@ -38,8 +38,8 @@ class Ledger:
         self.pins = ServerPins()
         # Rises whenever the list that the client would be shown changes by a person's decision.
         self.revision = 0
-        # Rises whenever a live definition changes.
-        self.live_revision = 0
+        # The bytes and cursor of each page of the gate's last list, for as long as `live` agrees with them.
+        self.last_pages: list[tuple[bytes, Any]] = []
         self.announced = False
         self.trouble: str | None = None
         self._has_pins = False
@@ -150,7 +150,7 @@ class Ledger:
         changed = {name: pin for name, pin in listed.items() if pin.sha256 != _hash(self.live.get(name))}
         if changed or gone or (is_list and not self._has_full_list and (duplicates or not listed)):
             self.events.append(Listed([pin.definition for pin in changed.values()], gone, duplicates))
-            self.live_revision += 1
+            self.last_pages = []
         self.live.update(changed)
         for name in gone:
             self.live.pop(name, None)

@@ -20,8 +20,6 @@ class Survey:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
         self._pages: list[tuple[bytes, Any]] = []
-        self._last_pages: list[tuple[bytes, Any]] = []
-        self._last_revision = -1
 
     def begin(self) -> None:
         self._pages = []
@@ -34,8 +32,8 @@ class Survey:
                 f"the server answered tools/list with error {code if isinstance(code, int) else ''}".strip()
             )
         data, position = bytes(reply.result), len(self._pages)
-        if position < len(self._last_pages) and self._last_pages[position][0] == data:
-            page = self._last_pages[position]
+        if position < len(self._ledger.last_pages) and self._ledger.last_pages[position][0] == data:
+            page = self._ledger.last_pages[position]
         elif isinstance((result := reply.result_object()).get("tools"), list):
             page = data, result.get("nextCursor")
         else:
@@ -51,12 +49,10 @@ class Survey:
         return cursor
 
     def _finish(self, caller: Caller) -> None:
-        if self._pages != self._last_pages or self._ledger.live_revision != self._last_revision:
-            self._ledger.see_list(
-                [tool for data, _ in self._pages for tool in loads(data)["tools"]], caller, complete=True
-            )
-        self._ledger.announced = False
-        self._last_pages, self._last_revision = self._pages, self._ledger.live_revision
+        if self._pages != self._ledger.last_pages:
+            tools = [tool for data, _ in self._pages for tool in loads(data)["tools"]]
+            self._ledger.see_list(tools, caller, complete=True)
+        self._ledger.announced, self._ledger.last_pages = False, self._pages
 
 
 class PassingLists:

@@ -4,9 +4,14 @@ Control, format, surrogate and separator characters become visible, so that they
 clipboard, reorder a line or hide instructions. The result is plain text: never hand it to a markup parser.
 """
 
+import re
 import unicodedata
 
 HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
+# Printable by category, and yet not seen: fillers, odd spaces, and the variation selectors that no emoji uses.
+_BLANK_LOOKING = re.compile(
+    "[\u00a0\u034f\u115f\u1160\u2000-\u200a\u202f\u205f\u2800\u3164\ufe00-\ufe0d\uffa0\ufffe\uffff\U000e0100-\U000e01ef]"
+)
 
 
 class _Revealed(dict[int, str]):
@@ -14,7 +19,7 @@ class _Revealed(dict[int, str]):
         character = chr(code)
         if code < 0x20:
             character = chr(0x2400 + code)
-        elif unicodedata.category(character) in HIDDEN_CATEGORIES or code in (0xFFFE, 0xFFFF):
+        elif unicodedata.category(character) in HIDDEN_CATEGORIES or _BLANK_LOOKING.match(character):
             character = f"‹U+{code:04X}›"
         self[code] = character
         return character
@@ -25,7 +30,7 @@ _REVEALED = _Revealed({ord("\n"): "\n", ord("\t"): "    "})
 
 def visible(text: str) -> str:
     """`text` with every hidden character spelled out. Line feeds stay, and tabs become spaces."""
-    return text if text.isprintable() else text.replace("\r\n", "\n").translate(_REVEALED)
+    return text if text.isascii() and text.isprintable() else text.replace("\r\n", "\n").translate(_REVEALED)
 
 
 def one_line(text: str, limit: int = 200) -> str:

@@ -47,6 +47,15 @@ def compact(value: Any) -> str:
     return dumps(value).decode()
 
 
+def escape_hidden(text: str) -> str:
+    """The same JSON with its invisible characters escaped, so that it is safe to print and honest in a review."""
+
+    def escape(match: re.Match[str]) -> str:
+        return match[0] if match[0].isprintable() else json.dumps(match[0])[1:-1].replace("\x7f", "\\u007f")
+
+    return re.sub(r"[^\n -~]", escape, text)
+
+
 def shallow(value: Any, depth: int = MAX_DEPTH) -> Any:
     """A copy cut at `depth`, which recursive code can walk safely."""
     if not isinstance(value, dict | list):

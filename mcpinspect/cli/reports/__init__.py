@@ -1,0 +1,1 @@
+"""The formats of `report`, one module each."""
