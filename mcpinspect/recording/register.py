@@ -55,10 +55,10 @@ class Register:
                     found[entry.name] = Path(os.fsdecode(entry.read_bytes()))
         return found
 
-    def sessions_stamp(self) -> int:
-        """Changes when a session starts."""
+    def stamp(self, folder: str) -> int:
+        """When an entry of `sessions` or `pending` last came or went."""
         try:
-            return (self.home / "sessions").stat().st_mtime_ns
+            return (self.home / folder).stat().st_mtime_ns
         except OSError:
             return 0
 
@@ -72,7 +72,11 @@ class Register:
                 yield recording, status.st_size
         for entry, recording in self.sessions().items():
             if not dry_run and not recording.exists():
-                (self.home / "sessions" / entry).unlink()
+                (self.home / "sessions" / entry).unlink(missing_ok=True)
+        for watcher in () if dry_run else self._entries("watchers"):
+            with suppress(FileNotFoundError):
+                if watcher.stat().st_mtime < before and not is_locked(watcher):
+                    watcher.unlink()
 
     def watching(self) -> AbstractContextManager[None]:
         """While inside, gates hold drifted calls for a decision."""
@@ -88,11 +92,12 @@ class Register:
     def withdraw(self, key: tuple[str, str, str]) -> None:
         self._pending_file(key).unlink(missing_ok=True)
 
-    def pending(self) -> list[Pending]:
+    def pending(self, since: float = 0) -> list[Pending]:
         found = []
         for entry in self._entries("pending"):
             with suppress(OSError, ValueError):
-                found += [msgspec.convert(loads(entry.read_bytes()), Pending)] if entry.suffix == ".json" else []
+                if entry.suffix == ".json" and entry.stat().st_mtime >= since:
+                    found.append(msgspec.convert(loads(entry.read_bytes()), Pending))
         return found
 
     def _pending_file(self, key: tuple[str, str, str]) -> Path:
