@@ -7,7 +7,7 @@ from msgspec import UNSET
 
 from mcpinspect.recording.format import Record
 from mcpinspect.session.session import Session
-from mcpinspect.session.table import Extra
+from mcpinspect.session.table import Extra, Shape
 from mcpinspect.text.safe import one_line
 from mcpinspect.text.units import counted, size
 from mcpinspect.wire.jsontext import Json, as_list, as_object, compact
@@ -26,6 +26,11 @@ class Exchange:
         self.extra = table.extras.get(row, _NO_EXTRA)
         self.findings = session.findings(row)
         self.latency = table.latency[row] if table.latency[row] >= 0 else None
+
+    def rewind(self, shape: Shape) -> None:
+        """Makes it the exchange as it was while it had that shape, and no answer."""
+        self.shape, self.latency, self.reply, self.instead = shape, None, None, None
+        self.findings = [finding for finding in self.findings if (finding.kind, finding.severity) in shape.flags]
 
     @cached_property
     def request(self) -> Message:
@@ -57,7 +62,7 @@ class Exchange:
         """The final result, also where a task's status wraps it."""
         if self.reply is None or not (self.reply.result or self.reply.method):
             return None
-        result = self.reply.params if self.reply.method else self.reply.result_object()
+        result = self.reply.result_object() if self.reply.result else self.reply.params
         is_status = self.shape.mark == "task" and "taskId" in result and "result" in result
         return as_object(result["result"]) if is_status else result
 
@@ -74,9 +79,8 @@ class Exchange:
     def asked(self) -> str:
         """The request in a few words."""
         if self.shape.method is None:
-            return one_line(
-                self.extra.summary or " ".join(finding.message for finding in self._table.findings[self.row]), 300
-            )
+            findings = self._table.findings.get(self.row, ())
+            return one_line(self.extra.summary or " ".join(finding.message for finding in findings[:10]), 300)
         if self.shape.method == "initialize":
             return _who(self.request.params.get("clientInfo"))
         arguments = self.arguments
@@ -99,7 +103,7 @@ class Exchange:
         if offset is None or offset < 0:
             return None
         messages = self._record(offset).messages()
-        by_id = {message.id: message for message in messages if message.method is None}
+        by_id = {message.id: message for message in messages if message.method is None or message.result}
         return by_id.get(matching_id(self.request.id, by_id), messages[0] if messages else None)
 
 

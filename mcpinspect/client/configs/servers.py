@@ -61,10 +61,14 @@ class ConfiguredServer:
 
     @property
     def summary(self) -> str:
+        return one_line(self.full_summary)
+
+    @property
+    def full_summary(self) -> str:
         redactor = Redactor()
         redactor.learn_environment(self.launch.env)
         words = redacted_words(self.launch.words or [self.launch.url or ""], redactor)
-        return one_line(" ".join(shlex.quote(word) if " " in word else word for word in words))
+        return " ".join(shlex.quote(word) if " " in word else word for word in words)
 
     def target(self) -> Target:
         """The real server, as its client would reach it."""
