@@ -1,0 +1,146 @@
+"""The application: it keeps the workspace up to date, and owns what is common to all screens."""
+
+import asyncio
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+from textual import events
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.notifications import SeverityLevel
+from textual.screen import Screen
+
+from mcpinspect.files import replace_file
+from mcpinspect.session.workspace import Workspace
+from mcpinspect.text.safe import visible
+from mcpinspect.tui.bars import keys_that_apply
+from mcpinspect.tui.calling.caller import Caller
+from mcpinspect.tui.dialogs import Confirm, Help
+from mcpinspect.tui.page import Page
+from mcpinspect.tui.start import Choice, StartScreen
+from mcpinspect.tui.traffic.screen import TrafficScreen
+
+POLL_SECONDS = 0.1
+# Loading runs in slices on the event loop, and stands back while a key is being handled and drawn.
+SLICE_SECONDS = 0.012
+AFTER_INPUT_SECONDS = 0.04
+LOADING_REDRAW_SECONDS = 0.25
+
+
+class Inspector(App[Choice]):
+    """Exits with what the user chose on the start screen, if anything."""
+
+    TITLE = "mcpinspect"
+    CSS_PATH = "inspector.tcss"
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-medium"), (180, "-wide")]  # noqa: RUF012
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("colon", "command_palette", "commands", show=False, tooltip="The command palette, with themes"),
+        Binding("question_mark", "help", "help", tooltip="The keys that apply here"),
+        Binding("q", "quit", "quit"),
+        Binding("ctrl+c", "quit", show=False, priority=True),
+    ]
+
+    def __init__(self, workspace: Workspace, caller: Caller | None = None) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.caller = caller or Caller(workspace)
+        self.caller.app = self
+        self.animation_level = "none"
+        self._woken = asyncio.Event()
+        self._last_input = 0.0
+        self._told: set[str] = set()
+
+    def get_default_screen(self) -> Screen[Any]:
+        return TrafficScreen()
+
+    def on_mount(self) -> None:
+        with suppress(OSError, ValueError):
+            if (theme := self._theme_file.read_text()) in self.available_themes:
+                self.theme = theme
+        self.theme_changed_signal.subscribe(self, lambda _: self._on_theme())
+        if self.workspace.mode == "watch" and not self.workspace.session.feeds:
+            self.push_screen(StartScreen())
+        self.run_worker(self._keep_up())
+
+    async def on_event(self, event: events.Event) -> None:
+        if isinstance(event, events.Key | events.MouseScrollUp | events.MouseScrollDown | events.MouseDown):
+            self._last_input = time.monotonic()
+        await super().on_event(event)
+
+    def tell(self, text: str, severity: SeverityLevel = "information") -> None:
+        self.notify(visible(text), severity=severity, markup=False, timeout=3 if severity == "information" else 10)
+
+    async def confirm(self, title: str, question: str) -> bool:
+        answer: bool | None = await self.push_screen_wait(Confirm(title, question))
+        return bool(answer)
+
+    def wake(self) -> None:
+        """Something has changed: do not wait for the next poll."""
+        self._last_input = 0
+        self._woken.set()
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for binding in keys_that_apply(screen):
+            if binding.tooltip and binding.action != "command_palette":
+                press = partial(self.call_later, self.simulate_key, binding.key)
+                yield SystemCommand(binding.tooltip, f"key: {self.get_key_display(binding)}", press)
+        yield from (command for command in super().get_system_commands(screen) if command.title in ("Theme", "Quit"))
+
+    def action_help(self) -> None:
+        if isinstance(page := self.screen, Page):
+            keys = [(self.get_key_display(b), b.tooltip or b.description.capitalize()) for b in keys_that_apply(page)]
+            self.push_screen(Help(keys, page.NOTES))
+
+    async def _keep_up(self) -> None:
+        drawn = 0.0
+        while True:
+            self._woken.clear()
+            started = time.monotonic()
+            for _ in self.workspace.catch_up():
+                if time.monotonic() - started > SLICE_SECONDS:
+                    drawn = await self._stand_back(drawn)
+                    started = time.monotonic()
+            if self.workspace.is_loading or self.workspace.view.is_behind:
+                drawn = await self._stand_back(drawn)
+                continue
+            self._sync()
+            self._tell_of_trouble()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._woken.wait(), POLL_SECONDS)
+
+    async def _stand_back(self, drawn: float) -> float:
+        if time.monotonic() - drawn > LOADING_REDRAW_SECONDS:
+            self._sync()
+            drawn = time.monotonic()
+        await asyncio.sleep(0.001)
+        await asyncio.sleep(max(0, self._last_input + AFTER_INPUT_SECONDS - time.monotonic()))
+        return drawn
+
+    def _sync(self, everything: bool = False) -> None:
+        page = next((screen for screen in reversed(self.screen_stack) if isinstance(screen, Page)), None)
+        if page and page.is_mounted and page.is_running:
+            page.sync(everything)
+
+    def _tell_of_trouble(self) -> None:
+        damage = [
+            f"{path.name}: {feed.reader.damage}"
+            for path, feed in self.workspace.session.feeds.items()
+            if feed.reader.damage
+        ]
+        lockfiles = self.workspace.reviews.problems.values() if self.workspace.mode != "replay" else ()
+        for trouble in {*damage, *lockfiles} - self._told:
+            self._told.add(trouble)
+            self.tell(trouble, "warning")
+
+    @property
+    def _theme_file(self) -> Path:
+        return self.workspace.home / "theme"
+
+    def _on_theme(self) -> None:
+        self.call_after_refresh(self._sync, everything=True)
+        with suppress(OSError):
+            replace_file(self._theme_file, self.theme.encode())

@@ -1,0 +1,73 @@
+"""Text laid out in rows, a little at a time, so that the first screen of a huge payload shows at once."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import Literal, NamedTuple
+
+import msgspec
+from rich.cells import cell_len, chop_cells
+
+from mcpinspect.text.safe import visible
+from mcpinspect.wire.jsontext import dumps, loads, pretty, shallow
+
+# Evidence is marked in `text` and `json`, which are the payload, and not in `plain`, which is our own words.
+Kind = Literal["text", "json", "plain", "dim", "good", "note", "warning", "error"]
+
+STEP_CHARACTERS = 30_000
+LONGEST_UNWRAPPED = 10_000
+
+
+class Block(NamedTuple):
+    text: str
+    kind: Kind = "text"
+
+
+def json_block(value: object) -> Block:
+    try:
+        return Block(msgspec.json.format(dumps(value)).decode(), "json")
+    except (ValueError, RecursionError):
+        return Block(pretty(shallow(value)), "json")
+
+
+def text_block(text: str) -> Block:
+    """JSON inside text is laid out as JSON."""
+    try:
+        return json_block(loads(text)) if text.lstrip()[:1] in ("{", "[") else Block(text)
+    except ValueError:
+        return Block(text)
+
+
+def lay_out(blocks: list[Block], width: int | None) -> Iterator[list[Block]]:
+    """Batches of rows that are safe to show. With no width, only enormous lines are broken."""
+    for text, kind in blocks:
+        start = 0
+        while True:
+            end = _step_end(text, start)
+            lines = visible(text[start:end]).removesuffix("\n").split("\n")
+            yield [Block(row, kind) for line in lines for row in _wrapped(line, width or LONGEST_UNWRAPPED)]
+            if (start := end) >= len(text):
+                break
+
+
+def _step_end(text: str, start: int) -> int:
+    limit = start + STEP_CHARACTERS
+    if limit >= len(text):
+        return len(text)
+    return text.rfind("\n", start, limit) + 1 or text.rfind(" ", start, limit) + 1 or limit
+
+
+def _wrapped(line: str, width: int) -> list[str]:
+    """Later rows keep the line's indentation."""
+    cells = len(line) if line.isascii() else cell_len(line)
+    if cells <= width:
+        return [line]
+    indent = " " * min(len(line) - len(line.lstrip(" ")), width // 3)
+    room, line = max(2, width - len(indent)), line[len(indent) :]
+    rows = _words(room).findall(line) if cells <= len(indent) + len(line) else chop_cells(line, room)
+    return [indent + row for row in rows]
+
+
+@cache
+def _words(width: int) -> re.Pattern[str]:
+    return re.compile(rf".{{1,{width}}}$|.{{{width // 2},{width - 1}}} |.{{1,{width}}}")
