@@ -1,7 +1,7 @@
 """The SDK's browser login, with tokens kept in the state directory for their owner alone."""
 
-import asyncio
-import webbrowser
+import subprocess
+import sys
 from collections.abc import Callable
 from pathlib import Path
 
@@ -16,7 +16,10 @@ def browser_login(url: str, home: Path, on_login: Callable[[str], None]) -> http
 
     async def open_url(address: str) -> None:
         on_login(address)
-        await asyncio.to_thread(webbrowser.open, address)
+        # A browser started from this process would inherit its standard streams, which carry the protocol.
+        quiet = subprocess.DEVNULL
+        command = [sys.executable, "-I", "-m", "webbrowser", address]
+        subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet, start_new_session=True)
 
     store = FileOAuthStore(private_folder(home, "oauth"), encryption_key=None)
     return BrowserAuth("mcpinspect", store=store, open_url=open_url).for_server(url)

@@ -15,12 +15,13 @@ from mcpinspect.errors import Problem
 from mcpinspect.proxy import http
 from mcpinspect.wire import eras
 from mcpinspect.wire.jsontext import dumps
-from mcpinspect.wire.message import error_reply
+from mcpinspect.wire.message import Id, error_reply
 from mcpinspect.wire.sse import message_event
 
 RawHeaders = list[tuple[bytes, bytes]]
 JSON = [(b"content-type", b"application/json")]
 STREAM = [(b"content-type", b"text/event-stream"), (b"cache-control", b"no-cache")]
+NO_LOGIN = "a client cannot log in through --listen; use --header, or `proxy URL`, which logs in itself"
 
 _LOCAL = r"(?i:localhost|127\.0\.0\.1|\[::1\])(?::\d+)?"
 
@@ -44,16 +45,17 @@ class Response:
 
     def event(self, data: bytes, headers: RawHeaders | None = None) -> None:
         self.start(200, STREAM + (headers or []))
-        self.write(message_event(data))
+        self.write(message_event(data.strip()))
 
     def whole(self, status: int, headers: RawHeaders, body: bytes = b"") -> None:
         if not self.is_started:
-            self.start(status, [*headers, (b"content-length", b"%d" % len(body))])
+            length = [] if status in (204, 304) else [(b"content-length", b"%d" % len(body))]
+            self.start(status, [*headers, *length])
             self.write(body)
         self.end()
 
-    def refuse(self, status: int, reason: str) -> None:
-        self.whole(status, JSON, dumps(error_reply(None, eras.REFUSED, f"mcpinspect: {reason}")))
+    def refuse(self, status: int, reason: str, id: Id = None) -> None:
+        self.whole(status, JSON, dumps(error_reply(id, eras.REFUSED, f"mcpinspect: {reason}")))
 
     def end(self) -> None:
         if not self.is_ended:
@@ -62,6 +64,7 @@ class Response:
             self._parts.put_nowait(None)
 
     async def drained(self) -> None:
+        """Waits for a slow client. Whoever waits must be cancelled if the client leaves."""
         await self._parts.join()
 
     async def send_to(self, receive: Receive, send: Send) -> None:
@@ -89,46 +92,60 @@ Handler = Callable[[Request, bytes, Response], Awaitable[Callable[[], object] | 
 
 
 def listen(service: AbstractAsyncContextManager[Handler], port: int, say: Callable[[str], None]) -> int:
-    """Runs until interrupted."""
+    """Runs until a signal ends it."""
     try:
         sock = socket.create_server(("127.0.0.1", port), backlog=1024)
     except OSError as error:
         raise Problem(f"cannot listen on 127.0.0.1:{port}: {(error.strerror or '').partition(' (')[0]}") from None
     sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    # uvicorn raises the signal again once it has stopped, which would skip our own clean-up.
-    signal.signal(signal.SIGTERM, lambda *_: None)
-    signal.signal(signal.SIGINT, lambda *_: None)
-    asyncio.run(_serve(service, sock, say))
+
+    async def serve() -> None:
+        async with service as handle:
+            server = _Server(handle)
+            # uvicorn raises the signal again once it has stopped, which would otherwise skip our own clean-up.
+            for name in {"SIGTERM", "SIGINT", "SIGHUP"} & signal.Signals.__members__.keys():
+                signal.signal(signal.Signals[name], lambda *_: setattr(server, "should_exit", True))
+            say(f"listening on http://127.0.0.1:{sock.getsockname()[1]}/mcp")
+            await server.serve([sock])
+
+    asyncio.run(serve())
     return 0
 
 
-async def _serve(
-    service: AbstractAsyncContextManager[Handler], sock: socket.socket, say: Callable[[str], None]
-) -> None:
-    async with service as handle:
-
-        async def app(scope: Scope, receive: Receive, send: Send) -> None:
-            response = Response()
-            afterwards = await _begin(handle, Request(scope, receive), response)
-            try:
-                await response.send_to(receive, send)
-            finally:
-                if afterwards:
-                    afterwards()
-
+class _Server(uvicorn.Server):
+    def __init__(self, handle: Handler) -> None:
         config = uvicorn.Config(
-            app,
+            self._respond,
+            interface="asgi3",
             lifespan="off",
             ws="none",
-            log_level="critical",
+            log_level="error",
             server_header=False,
             date_header=False,
             proxy_headers=False,
             timeout_keep_alive=75,
-            timeout_graceful_shutdown=0,
+            timeout_graceful_shutdown=1,
         )
-        say(f"listening on http://127.0.0.1:{sock.getsockname()[1]}/mcp")
-        await uvicorn.Server(config).serve([sock])
+        super().__init__(config)
+        self._handle = handle
+        self._responses: set[Response] = set()
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        """uvicorn waits for open responses, and streams do not end by themselves."""
+        for response in self._responses:
+            response.refuse(503, "stopped")
+        await super().shutdown(sockets)
+
+    async def _respond(self, scope: Scope, receive: Receive, send: Send) -> None:
+        response, afterwards = Response(), None
+        self._responses.add(response)
+        try:
+            afterwards = await _begin(self._handle, Request(scope, receive), response)
+            await response.send_to(receive, send)
+        finally:
+            self._responses.discard(response)
+            if afterwards:
+                afterwards()
 
 
 async def _begin(handle: Handler, request: Request, response: Response) -> Callable[[], object] | None:
@@ -138,9 +155,9 @@ async def _begin(handle: Handler, request: Request, response: Response) -> Calla
     elif not re.fullmatch(f"https?://{_LOCAL}", request.headers.get("origin", "http://localhost")):
         response.refuse(403, "the Origin header is not this machine")
     elif request.scope["path"].startswith("/.well-known/"):
-        response.refuse(
-            404, "a client cannot log in through --listen; use --header, or `proxy URL`, which logs in itself"
-        )
+        response.refuse(404, NO_LOGIN)
+    elif request.headers.get("content-encoding", "identity").lower() != "identity":
+        response.refuse(415, "a compressed request cannot be checked")
     else:
         try:
             body = await http.read_limited(request.stream())

@@ -15,6 +15,7 @@ from mcpinspect.wire.message import Id, Message, error_reply, notification, repl
 
 NOT_RECORDED = 4040
 _CACHEABLE = ("tools/list", "prompts/list", "resources/list", "resources/templates/list", "resources/read")
+_LEGACY_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 _SERVER_INFO = "io.modelcontextprotocol/serverInfo"
 
 
@@ -31,7 +32,7 @@ class Mock:
         self._edition = 0
         self._edition_was_listed = False
         self._is_legacy = False
-        self._subscriptions: list[Id] = []
+        self._subscriptions: set[Id] = set()
         self._timers: dict[Id, threading.Timer] = {}
         self._writing = threading.Lock()
         self._stopped = threading.Event()
@@ -41,15 +42,22 @@ class Mock:
             for message in frame.messages:
                 if message.method and message.id is not UNSET:
                     self._answer(message)
-                elif timer := self._timers.pop(eras.id_in(message.params, "requestId"), None):
-                    timer.cancel()
+                elif message.method == eras.CANCELLED:
+                    self._cancel(eras.id_in(message.params, "requestId"))
 
     def run(self) -> int:
         self._stopped.wait()
         return 0
 
     def stop(self) -> None:
+        for id in list(self._timers):
+            self._cancel(id)
         self._stopped.set()
+
+    def _cancel(self, id: Id) -> None:
+        self._subscriptions.discard(id)
+        if timer := self._timers.pop(id, None):
+            timer.cancel()
 
     def _send(self, *messages: Json) -> None:
         with self._writing:
@@ -63,8 +71,8 @@ class Mock:
             self._subscribe(request)
         elif method == "tools/list" and self._script.editions:
             self._send(reply(request.id, _in_era(request, self._list())))
-        elif method == "initialize" and (hello := self._hello()):
-            self._send(reply(request.id, hello))
+        elif method == "initialize" and (self._script.result_of(method) or not takes):
+            self._send(reply(request.id, self._hello(str(request.params.get("protocolVersion")))))
         elif method in ("ping", "logging/setLevel") and not takes:
             self._send(reply(request.id, _in_era(request, {})))
         elif method == "server/discover" and not self._script.result_of(method):
@@ -84,8 +92,10 @@ class Mock:
             for message in self._script.reader.at(offset).messages()
         ]
         if recorded := self._script.reply(take):
-            answer: Json = recorded.to_json() | {"id": request.id}
-            messages.append(answer | ({"result": _in_era(request, answer["result"])} if recorded.result else {}))
+            messages.append(_as_answer(recorded, request))
+        elif take.exit_status is not None:
+            text = f"mcpinspect: the recorded server exited with status {take.exit_status} before it answered"
+            messages.append(error_reply(request.id, NOT_RECORDED, text))
         messages += self._move_on(take.number)
         if not self._with_latency:
             self._send(*messages)
@@ -118,28 +128,37 @@ class Mock:
         result.pop("nextCursor", None)
         return result | {"tools": list(editions[self._edition].tools.values())}
 
-    def _hello(self) -> Json | None:
-        """A modern server's discovery answer says all that a handshake does."""
-        discovery = self._script.result_of("server/discover")
-        if (hello := self._script.result_of("initialize")) or not discovery:
-            return hello
-        server = as_object(discovery.get("_meta")).get(_SERVER_INFO) or {
-            "name": self._script.reader.start.server,
-            "version": "",
+    def _hello(self, asked_version: str) -> Json:
+        """An older client gets its own revision. A modern server's discovery answer says all that a handshake does."""
+        if not (hello := self._script.result_of("initialize")):
+            discovery = self._script.result_of("server/discover") or {"capabilities": {"tools": {}}}
+            nameless = {"name": self._script.reader.start.server, "version": ""}
+            hello = {name: discovery[name] for name in ("capabilities", "instructions") if name in discovery}
+            hello["serverInfo"] = as_object(discovery.get("_meta")).get(_SERVER_INFO, nameless)
+        version = str(hello.get("protocolVersion", _LEGACY_VERSIONS[-1]))
+        return hello | {
+            "protocolVersion": min(version, asked_version) if asked_version in _LEGACY_VERSIONS else version
         }
-        kept = {name: discovery[name] for name in ("capabilities", "instructions") if name in discovery}
-        return {"protocolVersion": "2025-11-25", "serverInfo": server} | kept
 
     def _subscribe(self, request: Message) -> None:
         wanted = as_object(request.params.get("notifications"))
-        self._subscriptions += [request.id] * bool(wanted.get("toolsListChanged"))
+        if wanted.get("toolsListChanged"):
+            self._subscriptions.add(request.id)
         params = {"notifications": wanted, "_meta": {eras.SUBSCRIPTION: request.id}}
         self._send(notification("notifications/subscriptions/acknowledged", params))
 
 
+def _as_answer(recorded: Message, request: Message) -> Json:
+    """A result that needs no change keeps its bytes."""
+    if not recorded.result:
+        return recorded.to_json() | {"id": request.id}
+    result = recorded.result_object() if eras.is_modern(request) else None
+    return reply(request.id, recorded.result if result is None or "resultType" in result else _in_era(request, result))
+
+
 def _in_era(request: Message, result: Json) -> Json:
     """Modern clients require members that a handshake-era recording lacks. Older clients ignore extra ones."""
-    if not eras.is_modern(request) or not isinstance(result, dict) or "resultType" in result:
+    if not eras.is_modern(request) or "resultType" in result:
         return result
     return (
         result

@@ -3,18 +3,21 @@
 import asyncio
 
 import httpx2
-from msgspec import UNSET
 from starlette.requests import Request
 
-from mcpinspect.client.target import Url
+from mcpinspect.proxy import http
+from mcpinspect.proxy.inquiry import requests_in
 from mcpinspect.proxy.listener import JSON, RawHeaders, Response
-from mcpinspect.wire.message import Frame, Id, matching_id
+from mcpinspect.text.redaction import is_secret_name
+from mcpinspect.wire import eras
+from mcpinspect.wire.message import Frame, Id, matching_id, parse
 
 # Each hop sets its own, and bodies are decoded and may be edited.
 _NOT_RELAYED = {
     *(b"connection", b"keep-alive", b"proxy-authenticate", b"proxy-authorization", b"te", b"trailer", b"upgrade"),
     *(b"transfer-encoding", b"host", b"expect", b"content-length", b"content-encoding"),
 }
+_OF_ONE_MESSAGE = ("mcp-method", "mcp-name", "mcp-param-", http.LAST_EVENT, "idempotency-key", "content-digest")
 
 
 def end_to_end(headers: RawHeaders) -> RawHeaders:
@@ -22,28 +25,34 @@ def end_to_end(headers: RawHeaders) -> RawHeaders:
 
 
 class Passage:
-    """`forwarding` is the task that relays the server's response, once the gate has let the request go."""
+    """`own` are the headers that the user gave us, which replace the client's."""
 
-    def __init__(self, request: Request, response: Response, target: Url) -> None:
+    def __init__(self, request: Request, body: bytes, response: Response, url: httpx2.URL, own: dict[str, str]) -> None:
         self.method = request.method
         self.response = response
-        self.unanswered: set[Id] = set()
-        self.is_modern = False
+        self.frame = parse(body, self)
+        self.unanswered: set[Id] = set(requests_in(self.frame))
+        self.is_modern = any(map(eras.is_modern, self.frame.messages))
+        self.is_handshake = any(message.method == "initialize" for message in self.frame.messages)
+        self.headers = httpx2.Headers(end_to_end(request.headers.raw))
+        self.headers.update(own)
+        self.credentials = {name: value for name, value in self.headers.items() if is_secret_name(name)}
+        query = request.scope["query_string"]
+        self.url = url.copy_with(query=b"&".join(filter(None, [url.query, query]))) if query else url
+        # Relays the server's response, once the gate has let the request go.
         self.forwarding: asyncio.Task[None] | None = None
-        own = {name.lower().encode(): value.encode() for name, value in target.headers.items()}
-        self.headers = [header for header in end_to_end(request.headers.raw) if header[0] not in own] + [*own.items()]
-        self.url = httpx2.URL(target.address)
-        if query := request.scope["query_string"]:
-            self.url = self.url.copy_with(query=b"&".join(filter(None, [self.url.query, query])))
+        # Where the client could resume the response.
+        self.last_event = ""
 
-    def headers_for(self, method: str) -> RawHeaders:
+    @property
+    def is_waiting(self) -> bool:
+        """Whether it is still at the gate."""
+        return bool(self.unanswered) and not self.forwarding
+
+    def headers_for(self, method: str) -> httpx2.Headers:
         """For a message of the gate's own, sent on this caller's behalf."""
-        of_the_call = (b"mcp-method", b"mcp-name", b"mcp-param-", b"last-event-id")
-        kept = [header for header in self.headers if not header[0].startswith(of_the_call)]
-        return kept + [(b"mcp-method", method.encode())] * self.is_modern
-
-    def expect(self, frame: Frame) -> None:
-        self.unanswered = {message.id for message in frame.messages if message.method and message.id is not UNSET}
+        kept = [header for header in self.headers.raw if not header[0].decode().lower().startswith(_OF_ONE_MESSAGE)]
+        return httpx2.Headers(kept + [(b"mcp-method", method.encode())] * self.is_modern)
 
     def note_answers(self, frame: Frame) -> None:
         self.unanswered -= {

@@ -9,7 +9,7 @@ from msgspec import UNSET
 
 from mcpinspect.contracts.contract import INSTRUCTIONS, canonical
 from mcpinspect.recording.catalog import updated
-from mcpinspect.recording.format import Drifted, Listed, Record, Sent, Start
+from mcpinspect.recording.format import Closed, Exited, Held, Listed, Record, Sent, Start
 from mcpinspect.recording.reader import Reader
 from mcpinspect.text.redaction import PLACEHOLDER, PLACEHOLDER_START
 from mcpinspect.wire import eras
@@ -23,7 +23,7 @@ _ANY_PARAMS = eras.HANDSHAKES | {"tools/list", "logging/setLevel", "ping"}
 
 @dataclass(slots=True)
 class Take:
-    """One recorded request. `reply` is an offset, or None if the server never answered."""
+    """One recorded request. `reply` is an offset, or None if the server never answered, or exited first."""
 
     number: int
     id: Any
@@ -33,6 +33,7 @@ class Take:
     latency: float = 0
     progress: tuple[int, ...] = ()
     was_blocked: bool = False
+    exit_status: int | None = None
 
 
 @dataclass
@@ -52,6 +53,7 @@ class Script:
         self._patterns: defaultdict[tuple[Any, Any], dict[bytes, Json]] = defaultdict(dict)
         self._pairings: defaultdict[str, Pairing[Take]] = defaultdict(Pairing)
         self._count = self._last_call = 0
+        self._was_announced = self._client_left = False
         while self.reader.position < self.reader.size:
             for offset, _, record in self.reader.read(1 << 20, to_end=True):
                 self._see(record, offset)
@@ -59,7 +61,7 @@ class Script:
     def takes(self, request: Message) -> tuple[bytes, list[Take]]:
         """The recorded requests that match, in order, and a key for them. A placeholder matches anything."""
         question = _question(request)
-        key = canonical([question])
+        key = _key(question)
         if key not in self._takes:
             patterns = self._patterns.get((request.method, str(request.params.get("name"))), {})
             key = next((key for key, pattern in patterns.items() if _fits(pattern, question)), key)
@@ -78,32 +80,44 @@ class Script:
 
     def _see(self, record: Record, offset: int) -> None:
         event, pairing = record.event, self._pairings[record.conn]
-        if isinstance(event, Start):
-            self._pairings.clear()
-        elif isinstance(event, Sent) and (take := pairing.open.get(event.id)):
-            take.sent = record.t
+        if isinstance(event, Start | Closed):
+            # What the server still says after the client has left counts, but its exit is no longer a crash.
+            self._client_left = isinstance(event, Closed)
+            if not self._client_left:
+                self._pairings.clear()
+        elif isinstance(event, Sent | Held) and (take := pairing.open.get(event.id)):
+            take.sent, take.was_blocked = record.t, isinstance(event, Held)
+        elif isinstance(event, Exited) and not self._client_left:
+            for unanswered in pairing.unanswered():
+                unanswered.exit_status = event.status
         elif isinstance(event, Listed):
             self._see_list(event)
-        elif isinstance(event, Drifted) and self.editions:
-            self.editions[-1].announced |= event.announced
         for message in record.messages() if record.sender else ():
-            if record.sender == "client" and message.method and message.id is not UNSET:
+            if record.sender == "server":
+                self._see_server(message, record.t, offset, pairing)
+            elif record.sender == "client" and message.method and message.id is not UNSET:
                 self._see_request(message, record.t, pairing)
-            elif message.method == eras.PROGRESS and record.sender == "server":
-                for take in pairing.open.values():
-                    take.progress += (offset,) * (take.token == message.params.get("progressToken"))
-            elif message.method is None and record.sender == "server" and (take := pairing.answer(message.id)[0]):
-                take.reply, take.latency = offset, record.t - take.sent
-                self._last_call = max(self._last_call, take.number)
+            elif record.sender == "client" and message.method == eras.CANCELLED:
+                pairing.cancel(eras.id_in(message.params, "requestId"))
             elif record.why not in ("repair", "withheld", "timeout", None) and (take := pairing.answer(message.id)[0]):
                 take.was_blocked = True
+
+    def _see_server(self, message: Message, t: float, offset: int, pairing: Pairing[Take]) -> None:
+        if message.method == eras.LIST_CHANGED:
+            self._was_announced = True
+        elif message.method == eras.PROGRESS:
+            for asked in pairing.open.values():
+                asked.progress += (offset,) * (asked.token == message.params.get("progressToken"))
+        elif message.method is None and (take := pairing.answer(message.id)[0]):
+            take.reply, take.latency = offset, t - take.sent
+            self._last_call = max(self._last_call, take.number)
 
     def _see_request(self, request: Message, t: float, pairing: Pairing[Take]) -> None:
         self._count += request.method == "tools/call"
         take = Take(self._count * (request.method == "tools/call"), request.id, t)
         take.token = eras.meta(request).get("progressToken", UNSET)
         pairing.ask(request.id, take)
-        key = canonical([question := _question(request)])
+        key = _key(question := _question(request))
         self._takes[key].append(take)
         if PLACEHOLDER_START.encode() in key:
             self._patterns[request.method, str(request.params.get("name"))][key] = question
@@ -116,13 +130,19 @@ class Script:
             # A further page, and no change.
             last.tools = tools
         elif tools != (last and last.tools) and (tools or not event.tools):
-            self.editions.append(Edition(self._last_call if last else 0, tools))
+            self.editions.append(Edition(self._last_call if last else 0, tools, self._was_announced))
+        self._was_announced = False
 
 
 def _question(request: Message) -> Json:
     params = {name: value for name, value in request.params.items() if name != "_meta" and value not in (None, {})}
     # Under `const`, the canonical form treats it as plain data and sorts no list.
     return {"method": request.method, "const": {} if request.method in _ANY_PARAMS else shallow(params)}
+
+
+def _key(question: Json) -> bytes:
+    """Requests that differ only in their secrets cannot be told apart, and so count as repeats."""
+    return PLACEHOLDER.sub(PLACEHOLDER_START, canonical([question]).decode("latin-1")).encode("latin-1")
 
 
 def _fits(pattern: Any, value: Any) -> bool:
