@@ -1,6 +1,6 @@
 """The records of a recording, one on each line: a frame as it passed, or an event."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import msgspec
 
@@ -113,7 +113,7 @@ Event = Start | Listed | Pinned | Unlisted | Drifted | Decided | Sent | Held | S
 class Record(msgspec.Struct, gc=False):
     """A frame is `msg` when it is one message in strict JSON, else the text `raw`. `conn` names its space of ids."""
 
-    t: float
+    t: Annotated[float, msgspec.Meta(ge=0, le=1e10)]
     sender: Sender | None = msgspec.field(name="from", default=None)
     msg: Message | None = None
     raw: str | None = None
