@@ -7,8 +7,12 @@ from mcpinspect.text.safe import one_line
 from mcpinspect.text.units import duration
 
 HUNG_SECONDS = 30
+LOG_LINES_KEPT = 12
+LOG_LINES_SHOWN = 3
 # Healthy servers leave these unanswered: a ping may be ignored, a probe unknown, and the last two wait by design.
 MAY_GO_UNANSWERED = frozenset({"ping", "server/discover", "subscriptions/listen", "tasks/result"})
+# A clean exit, or the signals with which a client or the proxy ends a server: HUP, INT, KILL, PIPE and TERM.
+ENDED_BY_CLIENT = frozenset({0, 129, 130, 137, 141, 143})
 
 _HUNG_FIX = "Give the handler a deadline with @guarded(timeout=…), or run the proxy with --repair."
 
@@ -19,10 +23,16 @@ class Liveness:
     def __init__(self) -> None:
         self.has_spoken = False
         self.asked_in_silence = 0
-        self._log: deque[str] = deque(maxlen=3)
+        self._log: deque[str] = deque(maxlen=LOG_LINES_KEPT)
+
+    def hear(self) -> None:
+        self.has_spoken, self.asked_in_silence = True, 0
 
     def see_log(self, text: str) -> None:
-        self._log.extend(line for line in text[-2000:].splitlines() if line.strip())
+        self._log.extend(line for line in text[-4000:].splitlines() if line.strip())
+
+    def log_mentions(self, text: str) -> bool:
+        return any(text in line for line in self._log)
 
     def unanswered(self, method: str, silence: float, ending: str = "") -> list[Finding]:
         """For a request that has had no sign of life for `silence` seconds, or whose wait is over for `ending`."""
@@ -55,7 +65,8 @@ class Liveness:
         )
 
     def _last_lines(self) -> str:
-        return f" Its last stderr lines: {' | '.join(one_line(line) for line in self._log)}" if self._log else ""
+        lines = " | ".join(map(one_line, list(self._log)[-LOG_LINES_SHOWN:]))
+        return f" Its last stderr lines: {lines}" if lines else ""
 
 
 def answered_late(silence: float) -> Finding:

@@ -49,9 +49,10 @@ def broken_framing(line: str) -> Finding | None:
     return None
 
 
-def odd_encoding(raw: str, is_batch: bool) -> list[Finding]:
+def odd_encoding(raw: str) -> list[Finding]:
     """For a frame that holds messages, but is not one message in strict JSON."""
     findings = []
+    is_batch = raw.lstrip("\ufeff \t\r\n").startswith("[")
     if raw.startswith("\ufeff"):
         findings.append(
             _finding("A byte order mark precedes the message; most clients drop it.", "Write UTF-8 with no BOM.")
@@ -115,6 +116,11 @@ def too_large(sender: str) -> Finding:
     )
 
 
+DIED_OF_PROBE = _finding(
+    "The server crashed on `server/discover`, with which clients of 2026-07-28 open a session.",
+    "Upgrade the server's SDK: an unknown method must get the error -32601. `--era legacy` sends no such request.",
+    "warning",
+)
 AFTER_CANCEL = _finding(
     "A reply came after the request was cancelled; some clients treat that as a broken connection.",
     "Send nothing for a cancelled request.",

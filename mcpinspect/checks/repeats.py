@@ -1,9 +1,9 @@
 """`retry-loop` and `error-spike`: patterns in one tool's failures."""
 
+from math import comb
 from typing import Any
 
 from mcpinspect.checks.finding import Finding
-from mcpinspect.contracts.contract import canonical
 from mcpinspect.wire.jsontext import shallow
 
 LOOP_ATTEMPTS = 3
@@ -11,54 +11,63 @@ LOOP_SECONDS = 300
 REMEMBERED_CALLS = 16
 WINDOW = 10
 SPIKE_FAILURES = 5
-USUAL_RATE = 0.2
+# A tool that fails now and then has bad runs too. A spike is a run that its usual rate makes less likely than this.
+SPIKE_CHANCE = 1e-5
 
 _CURE = "with @guarded on the handler, or the proxy's --repair"
+_WINDOW_BITS = (1 << WINDOW) - 1
 
 
 class Repeats:
-    """The recent history of one tool. While `is_quiet`, a success needs only `calls += 1`."""
+    """The recent history of one tool."""
 
     def __init__(self) -> None:
-        self.calls = 0
-        self.is_quiet = True
+        self._calls = 0
         self._failures = 0
         # One bit for each of the last calls, set if it failed.
         self._window = 0
         self._in_spike = False
-        self._attempts: dict[int, tuple[int, float]] = {}
+        # The arguments that failed lately, and for each how often and when last.
+        self._failing: list[Any] = []
+        self._attempts: list[tuple[int, float]] = []
 
-    def see(self, arguments: Any, failed: bool, t: float) -> list[Finding]:
-        self.calls += 1
-        self._failures += failed
-        self._window = (self._window << 1 | failed) % (1 << WINDOW)
-        findings = [finding for finding in (self._loop(arguments, failed, t), self._spike(failed)) if finding]
-        if not self._window:
-            self._attempts.clear()
-        self.is_quiet = not self._window
-        return findings
+    def see_success(self, arguments: Any) -> None:
+        self._calls += 1
+        if self._window:
+            self._window = self._window << 1 & _WINDOW_BITS
+            if not self._window:
+                self._in_spike, self._failing, self._attempts = False, [], []
+            elif arguments in self._failing:
+                self._forget(self._failing.index(arguments))
 
-    def _loop(self, arguments: Any, failed: bool, t: float) -> Finding | None:
-        key = hash(canonical(shallow(arguments)))
-        attempts, last = self._attempts.pop(key, (0, t))
-        if not failed:
-            return None
+    def see_failure(self, arguments: Any, t: float) -> list[Finding]:
+        self._calls += 1
+        self._failures += 1
+        self._window = (self._window << 1 | 1) & _WINDOW_BITS
+        return [finding for finding in (self._loop(shallow(arguments), t), self._spike()) if finding]
+
+    def _forget(self, position: int) -> tuple[int, float]:
+        del self._failing[position]
+        return self._attempts.pop(position)
+
+    def _loop(self, arguments: Any, t: float) -> Finding | None:
+        attempts, last = self._forget(self._failing.index(arguments)) if arguments in self._failing else (0, t)
         attempts = attempts + 1 if t - last < LOOP_SECONDS else 1
-        self._attempts[key] = attempts, t
-        if len(self._attempts) > REMEMBERED_CALLS:
-            del self._attempts[next(iter(self._attempts))]
+        self._failing.append(arguments)
+        self._attempts.append((attempts, t))
+        if len(self._failing) > REMEMBERED_CALLS:
+            self._forget(0)
         if attempts < LOOP_ATTEMPTS:
             return None
         message = f"The same call has now failed {attempts} times in a row."
         return Finding("retry-loop", "warning", message, f"Tell the model what is wrong and whether to retry, {_CURE}.")
 
-    def _spike(self, failed: bool) -> Finding | None:
-        recent, earlier_calls = self._window.bit_count(), self.calls - WINDOW
-        self._in_spike &= recent > 1
-        if self._in_spike or not failed or recent < SPIKE_FAILURES or earlier_calls < WINDOW // 2:
+    def _spike(self) -> Finding | None:
+        recent, earlier_calls = self._window.bit_count(), self._calls - WINDOW
+        if self._in_spike or recent < SPIKE_FAILURES or earlier_calls < WINDOW // 2:
             return None
         usual = (self._failures - recent) / earlier_calls
-        if usual > USUAL_RATE:
+        if comb(WINDOW, recent) * usual**recent > SPIKE_CHANCE:
             return None
         self._in_spike = True
         message = f"{recent} of the last {WINDOW} calls failed, against {usual:.0%} of the {earlier_calls:,} before."

@@ -58,7 +58,12 @@ def build_parser(load: list[str]) -> argparse.ArgumentParser:
 def run(words: list[str]) -> int:
     # What follows `--` is the server's command line, and is never ours to parse.
     split = words.index("--") if "--" in words else len(words)
-    args = build_parser([word for word in words[:1] if word in COMMANDS]).parse_args(words[:split])
+    ours = words[:split]
+    if "--filter" in ours[:-1]:
+        # A filter may begin with a minus, which argparse would take for an option.
+        at = ours.index("--filter")
+        ours[at : at + 2] = [f"--filter={ours[at + 1]}"]
+    args = build_parser([word for word in words[:1] if word in COMMANDS]).parse_args(ours)
     args.server_command = words[split + 1 :]
     if args.completion:
         import shtab

@@ -2,10 +2,11 @@
 
 import argparse
 import time
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from mcpinspect.cli.options import say
-from mcpinspect.cli.recordings import add_filter, add_recording, load
+from mcpinspect.cli.recordings import add_filter, add_recording, load, tell_of_damage
 from mcpinspect.errors import Problem
 from mcpinspect.session.excerpt import write_excerpt
 from mcpinspect.session.filter import Filter
@@ -34,9 +35,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     wanted = Filter(args.filter)
-    if args.otlp:
+    if args.otlp is not None:
         say(f"sent {counted(_send_spans(args, wanted), 'span')}")
         return 0
+    if args.follow or args.payloads:
+        raise Problem("--follow and --payloads go with --otlp")
     session = load(args.recording)
     write_excerpt(session, rows := wanted.all_rows(session), args.to)
     say(f"saved {counted(len(rows), 'row')} in {args.to}")
@@ -49,19 +52,29 @@ def _send_spans(args: argparse.Namespace, wanted: Filter) -> int:
     except ImportError:
         raise Problem('export needs the otlp extra: in a clone of mcpinspect, run pip install ".[otlp]"') from None
     collector = Collector(args.otlp, args.payloads)
-    session = Session(follow=args.follow)
-    session.add(args.recording)
+    if args.follow:
+        for session, rows in _ended_rows(args.recording, wanted):
+            collector.send(session, rows)
+    else:
+        session = load(args.recording)
+        collector.send(session, wanted.all_rows(session))
+    return collector.sent
+
+
+def _ended_rows(path: Path, wanted: Filter) -> Iterator[tuple[Session, Sequence[int]]]:
+    """Each wanted row once, as soon as it has ended."""
+    session = Session(follow=True)
+    session.add(path)
     table, seen = session.table, 0
     waiting: list[int] = []
     while session.is_live:
         is_behind = session.step(1 << 20)
-        waiting += range(seen, seen := len(table))
         for _ in wanted.prepare(session):
             pass
-        ended = [row for row in waiting if table.took[row] != UNFINISHED]
-        waiting = [row for row in waiting if table.took[row] == UNFINISHED]
-        collector.send(session, [row for row in ended if not wanted.text or wanted.rows(session, row, row + 1)])
+        rows = [row for row in waiting if table.took[row] != UNFINISHED and wanted.rows(session, row, row + 1)]
+        rows += [row for row in wanted.rows(session, seen, len(table)) if table.took[row] != UNFINISHED]
+        waiting = [row for row in (*waiting, *range(seen, len(table))) if table.took[row] == UNFINISHED]
+        seen = len(table)
+        yield session, rows
         time.sleep(POLL_SECONDS if session.is_live and not is_behind else 0)
-    if damage := session.feeds[args.recording].reader.damage:
-        say(f"{args.recording}: {damage}")
-    return collector.sent
+    tell_of_damage(session)

@@ -88,7 +88,9 @@ def resolve_target(args: argparse.Namespace) -> Target:
     elif not args.target:
         raise Problem("no server given: add `-- COMMAND ARG…`, an http(s):// URL, or a configured server's name")
     elif args.target.lower().startswith(("http://", "https://")):
-        target = Url(_valid_url(args.target), {})
+        if not is_url(args.target):
+            raise Problem("the URL has no valid host and port")
+        target = Url(args.target, {})
     else:
         from mcpinspect.client.configs.servers import find_server
 
@@ -120,16 +122,14 @@ def make_setup(args: argparse.Namespace, target: Target) -> "Setup":
     return Setup(target, name, lock, args.home, args.record, policy, args.configured)
 
 
-def _valid_url(address: str) -> str:
+def is_url(address: str) -> bool:
     from urllib.parse import urlsplit
 
     try:
         parts = urlsplit(address)
-        if parts.hostname and parts.port != 0:
-            return address
+        return parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
-        pass
-    raise Problem("the URL has no valid host and port")
+        return False
 
 
 def _headers(args: argparse.Namespace) -> dict[str, str]:

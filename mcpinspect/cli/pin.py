@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> int:
             # An unchanged pin is left as it is, so that the lockfile's diff shows only real changes.
             pins.accept(tool, old if old and live and old.sha256 == live.sha256 else live)
         pins.listed = True
-    if before.pins:
+    if before.pins or args.format != "text":
         print_comparisons([c for c in catalog.comparisons if args.drop_unlisted or c.tool not in unlisted], args.format)
     say(f"pinned {counted(len(catalog.live.keys() - {INSTRUCTIONS}), 'tool')} of {setup.name} in {setup.lock}")
     if unlisted and not args.drop_unlisted:

@@ -7,6 +7,7 @@ from pathlib import Path
 from mcpinspect.checks.finding import KINDS, SEVERITIES
 from mcpinspect.cli.options import say
 from mcpinspect.contracts.lockfile import Lockfile
+from mcpinspect.contracts.pins import ServerPins
 from mcpinspect.errors import Problem
 from mcpinspect.session.session import Session
 
@@ -42,9 +43,19 @@ def _fails(text: str) -> Fails:
 
 def load(path: Path) -> Session:
     session = Session.load(path)
-    if damage := session.feeds[path].reader.damage:
-        say(f"{path}: {damage}")
+    tell_of_damage(session)
     return session
+
+
+def tell_of_damage(session: Session) -> None:
+    for path, feed in session.feeds.items():
+        if feed.reader.damage:
+            say(f"{path}: {feed.reader.damage}")
+
+
+def mute(session: Session, pins: ServerPins | None) -> None:
+    """Hides what `pins` mute, whatever the recording calls its server."""
+    session.pins = {(origin.start.lock, origin.server): pins for origin in session.origins if pins}
 
 
 def honour_mutes(session: Session, lock: Path) -> None:

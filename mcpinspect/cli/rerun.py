@@ -7,9 +7,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from msgspec import UNSET
+
 from mcpinspect.cli.options import add_server_options, say
 from mcpinspect.cli.paint import paint
-from mcpinspect.cli.recordings import add_filter, add_recording, load
+from mcpinspect.cli.recordings import add_filter, add_recording, load, mute
 from mcpinspect.cli.sessions import as_client, prepare
 from mcpinspect.client.rerun import Change, Trend, compare_calls, contract_change, obstacle
 from mcpinspect.errors import Problem
@@ -66,9 +68,14 @@ class _Run:
             if tool not in self.drifts:
                 self.drifts[tool] = contract_change(exchange.shape.origin.catalog().get(tool), definition)
             receipt = Receipt()
+            # A call that was slow when it was recorded gets that much longer.
+            patience = self._args.timeout + (exchange.latency or 0)
             with suppress(TimeoutError, Problem):
-                await connection.call(tool, exchange.arguments, receipt, self._args.timeout + 1)
-            self.sent[receipt.id] = row
+                await connection.call(tool, exchange.arguments, receipt, patience)
+            if receipt.id is UNSET:
+                self.skipped[tool, "the SDK's client cannot send its arguments"] += 1
+            else:
+                self.sent[receipt.id] = row
         _progress(len(self._rows), len(self._rows))
         return connection.recording
 
@@ -79,7 +86,10 @@ def run(args: argparse.Namespace) -> int:
     if not rows:
         raise Problem(f"{args.recording} holds no {'matching ' * bool(args.filter)}tool calls, so nothing was sent")
     attempt = _Run(args, old, rows)
-    new = Session.load(as_client(args, prepare(args)[0], attempt.send))
+    setup, servers = prepare(args)
+    new = Session.load(as_client(args, setup, attempt.send))
+    for session in (old, new):
+        mute(session, servers.get(setup.name))
     changes = [(change, tool) for tool, change in attempt.drifts.items() if change]
     for exchange in (Exchange(new, row) for row in range(len(new.table))):
         if exchange.shape.origin is new.origins[-1] and exchange.shape.is_call and exchange.id in attempt.sent:

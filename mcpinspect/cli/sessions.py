@@ -2,6 +2,7 @@
 
 import argparse
 import asyncio
+import signal
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -31,10 +32,10 @@ def as_client(args: argparse.Namespace, setup: Setup, work: Callable[["Connectio
     upstream = open_upstream(setup.target, setup.home)
 
     async def main() -> T:
-        from mcpinspect.client.connection import Manner, connect
-
         with suppress(NotImplementedError):
             _cancel_on_signals()
+        from mcpinspect.client.connection import Manner, connect
+
         async with connect(setup, Manner(args.era, args.timeout, **manner), upstream) as connection:
             if not setup.dry_run and not connection.link.relay.desk.recorder.is_writing:
                 raise Problem(f"findings are read from the recording, and {connection.recording} cannot be written")
@@ -51,9 +52,8 @@ def as_client(args: argparse.Namespace, setup: Setup, work: Callable[["Connectio
 
 def _cancel_on_signals() -> None:
     """The server has a process group of its own, and would outlive us."""
-    import signal
-
     task = asyncio.current_task()
     assert task
     for name in ("SIGTERM", "SIGHUP"):
-        asyncio.get_running_loop().add_signal_handler(getattr(signal, name), task.cancel)
+        if hasattr(signal, name):
+            asyncio.get_running_loop().add_signal_handler(getattr(signal, name), task.cancel)

@@ -1,6 +1,7 @@
 """Exchanges as OpenTelemetry spans, named by the semantic conventions for MCP."""
 
 import logging
+import os
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
@@ -14,13 +15,14 @@ from opentelemetry.trace import SpanContext, SpanKind, Status, StatusCode, Trace
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from mcpinspect import __version__
+from mcpinspect.cli.options import is_url
 from mcpinspect.errors import Problem
 from mcpinspect.session.exchange import Exchange
 from mcpinspect.session.session import Session
 from mcpinspect.text.redaction import Redactor
 from mcpinspect.text.safe import one_line
 from mcpinspect.wire import eras
-from mcpinspect.wire.jsontext import as_object, compact
+from mcpinspect.wire.jsontext import as_object, compact, shallow
 
 BATCH = 512
 LONGEST_PAYLOAD = 8000
@@ -39,14 +41,14 @@ class Collector:
     """Spans are sent in batches, one at a time, so that none is dropped however long the recording is."""
 
     def __init__(self, url: str, payloads: bool) -> None:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.netloc:
+        if not is_url(url):
             raise Problem("--otlp takes an http:// or https:// URL, such as http://127.0.0.1:4318")
+        parts = urlsplit(url)
         self.sent = 0
         self._url = url if parts.path.strip("/") else parts._replace(path="/v1/traces").geturl()
         self._payloads = payloads
         self._exporter = OTLPSpanExporter(self._url)
-        self._resource = Resource.create({"service.name": "mcpinspect"})
+        self._resource = Resource.create({"service.name": os.environ.get("OTEL_SERVICE_NAME") or "mcpinspect"})
         self._scope = InstrumentationScope("mcpinspect", __version__)
         self._ids = RandomIdGenerator()
         self._log = _LastMessage()
@@ -82,18 +84,20 @@ class Collector:
 
     def _attributes(self, exchange: Exchange) -> dict[str, str | list[str]]:
         shape, request, findings = exchange.shape, exchange.request, exchange.findings
-        code = as_object(exchange.reply and exchange.reply.error).get("code")
+        code = as_object(exchange.reply and exchange.reply.error).get("code") if shape.outcome == "rpc_error" else None
+        code = code if isinstance(code, int) else None
         worst = next((finding.kind for finding in findings if finding.severity == "error"), None)
+        failure = shape.outcome if shape.outcome in ("tool_error", "rpc_error", "blocked") else worst
         values = {
             "mcp.method.name": shape.method,
             "jsonrpc.request.id": exchange.id,
-            "mcp.protocol.version": eras.meta(request).get(eras.VERSION),
+            "mcp.protocol.version": eras.meta(request).get(eras.VERSION, shape.origin.protocol or None),
             "network.transport": "tcp" if shape.origin.start.url else "pipe",
             "gen_ai.operation.name": "execute_tool" if shape.tool else None,
             "gen_ai.tool.name": shape.tool,
             "gen_ai.prompt.name": request.params.get("name") if shape.method == "prompts/get" else None,
             "rpc.response.status_code": code,
-            "error.type": code or (shape.outcome if shape.outcome in ("tool_error", "blocked") else worst),
+            "error.type": failure if code is None else code,
             "mcpinspect.server": shape.origin.server,
             "mcpinspect.outcome": shape.outcome,
         }
@@ -105,7 +109,11 @@ class Collector:
             # A finding's message quotes the payload, and a resource's address may too.
             lists["mcpinspect.findings.message"] = [one_line(finding.message, 1000) for finding in findings]
             values["mcp.resource.uri"] = request.params.get("uri")
-            values["gen_ai.tool.call.arguments"] = compact(exchange.arguments) if shape.tool else None
-            values["gen_ai.tool.call.result"] = compact(exchange.result) if shape.tool and exchange.result else None
-        texts = {name: one_line(str(value), LONGEST_PAYLOAD) for name, value in values.items() if value is not None}
+            values["gen_ai.tool.call.arguments"] = exchange.arguments if shape.tool else None
+            values["gen_ai.tool.call.result"] = exchange.result if shape.tool else None
+        texts = {name: _text(value) for name, value in values.items() if value is not None}
         return {**texts, **{name: items for name, items in lists.items() if items}}
+
+
+def _text(value: object) -> str:
+    return one_line(value if isinstance(value, str) else compact(shallow(value)), LONGEST_PAYLOAD)

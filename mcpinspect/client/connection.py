@@ -10,11 +10,10 @@ from typing import Any, NamedTuple
 import mcp_types
 from mcp import Client
 from mcp.shared.exceptions import MCPError
-from pydantic import ValidationError
 
 from mcpinspect import __version__
 from mcpinspect.client.link import Link, Receipt, receipt
-from mcpinspect.client.target import Url
+from mcpinspect.client.target import Command, Url
 from mcpinspect.client.upstream import open_upstream
 from mcpinspect.errors import Problem
 from mcpinspect.proxy.desk import Setup
@@ -26,7 +25,9 @@ from mcpinspect.wire.jsontext import Json, as_list, as_object
 from mcpinspect.wire.message import Message
 
 MODES = {"auto": "auto", "legacy": "legacy", "modern": "2026-07-28"}
-CAPABILITIES = frozenset({"elicitation", "roots", "sampling"})
+# The SDK waits 10 s for `server/discover`, which some stdio servers never answer. Giving up early costs a server that
+# is only slow to start nothing: it refuses the `initialize` that follows, and the SDK asks again.
+PROBE_SECONDS = 1.5
 
 # Takes an elicitation's parameters and returns its result.
 Ask = Callable[[Json], Awaitable[Json]]
@@ -119,7 +120,7 @@ class Connection:
         token = receipt.set(paper)
         try:
             await request
-        except (MCPError, ValidationError, RuntimeError) as error:
+        except (MCPError, ValueError, RuntimeError) as error:
             if not paper.reply:
                 ended = not self.is_open and f"exited with status {self.link.status.result()} before it answered"
                 raise self.problem(ended or f"failed: {describe(error)}") from None
@@ -135,6 +136,8 @@ async def connect(setup: Setup, manner: Manner, upstream: Upstream | None = None
     for name in ("mcp", "client"):
         logging.getLogger(name).addHandler(logging.NullHandler())
     link = Link(setup, upstream or open_upstream(setup.target, setup.home), manner.say)
+    if manner.era == "auto" and isinstance(setup.target, Command):
+        link.probe_seconds = min(PROBE_SECONDS, manner.timeout / 2)
     connection = Connection(setup, manner, link)
     ready: asyncio.Future[None] = asyncio.get_running_loop().create_future()
     leave = asyncio.Event()
@@ -142,6 +145,12 @@ async def connect(setup: Setup, manner: Manner, upstream: Upstream | None = None
     async def hold_session() -> None:
         # The SDK's task groups must be entered and left by one task, and must not wrap the caller's exceptions.
         async with connection.client:
+            if manner.era == "modern":
+                # Told the version, the SDK sends nothing, and we would miss the server's instructions.
+                with suppress(MCPError):
+                    await connection.client.session.send_discover(MODES["modern"])
+                if not connection.is_open:
+                    raise ConnectionError
             ready.set_result(None)
             await leave.wait()
 

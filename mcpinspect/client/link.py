@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import anyio
 from mcp.shared.message import SessionMessage
-from mcp_types import jsonrpc_message_adapter
+from mcp_types import METHOD_NOT_FOUND, jsonrpc_message_adapter
 from msgspec import UNSET
 
 from mcpinspect.proxy.desk import Setup
@@ -33,8 +33,11 @@ receipt: ContextVar[Receipt | None] = ContextVar("receipt", default=None)
 
 
 class Link:
+    """With `probe_seconds`, the SDK is told after that long that its first `server/discover` failed."""
+
     def __init__(self, setup: Setup, upstream: Upstream, say: Callable[[str], None]) -> None:
         self.upstream = upstream
+        self.probe_seconds: float | None = None
         self.last_log_lines: deque[str] = deque(maxlen=12)
         self._say = say
         self._loop = asyncio.get_running_loop()
@@ -64,6 +67,10 @@ class Link:
         if "method" in value and "id" in value:
             self._waiting[value["id"]] = current = receipt.get() or Receipt()
             current.id, current.reply = value["id"], None
+            if self.probe_seconds and value["method"] == "server/discover":
+                silence = Message(value["id"], error={"code": METHOD_NOT_FOUND, "message": "no answer"})
+                self._loop.call_later(self.probe_seconds, self._receive, silence)
+                self.probe_seconds = None
         with suppress(RuntimeError):
             self._sender.submit(self.relay.from_client, dumps(value) + b"\n")
 
@@ -88,12 +95,13 @@ class Link:
                     self._loop.call_soon_threadsafe(self._receive, message)
 
     def _receive(self, message: Message) -> None:
-        value = message.to_json() | {"jsonrpc": "2.0"} if message.method else None
+        value = message.to_json() | {"jsonrpc": "2.0"} if message.method and not message.result else None
         if not value and (id := matching_id(message.id, self._waiting)) is not UNSET:
             self._waiting.pop(id).reply = message
             result, error = message.result_object(), as_object(message.error)
             code = error["code"] if isinstance(error.get("code"), int) else 0
             if "tools" in result:
+                # One malformed tool would make the SDK refuse the list. Callers read it from the receipt.
                 result["tools"] = []
             value = reply(id, result) if message.result else error_reply(id, code, str(error.get("message")))
             if "error" in value and "data" in error:

@@ -25,6 +25,10 @@ _FLAGS_WITH_VALUES = {
 # These run whatever the project in the working directory defines.
 _PROJECT_RUNNERS = {"npm", "yarn", "pnpm", "uv", "poetry", "pdm", "cargo", "dotnet", "bun"}
 _VERSION = re.compile(r"(?<=\w)(?:\[[\w,-]+\])?(?:@[\w.^~+:-]+|[=~<>]=[\w.*,<>=!+-]+)$")
+# In an argument, what follows an @ may as well be a host.
+_PLAIN_VERSION = re.compile(r"(?<=\w)(?:@|==)(?:latest|next|[\^~v]?\d+(?:\.\d+){0,2}(?:-[\w.]+)?)$")
+# A server may create these, and its name must be the same before and after.
+_SURELY_A_PATH = re.compile(r"\.{0,2}[/\\].*|[^:@]+\.(?:db|sqlite3?|duckdb|jsonl?|log)")
 
 
 def default_name(target: Target, project: Path | None) -> str:
@@ -60,11 +64,18 @@ def _command_words(command: Command, project: Path | None, redactor: Redactor) -
         for word, redacted in zip(words, redactor.command(words), strict=True)
     )
     kept = [
-        _path(word, folder, project) or _VERSION.sub("", word)
+        _argument(word, folder, project)
         for word in arguments
         if not PLACEHOLDER.search(word) and not (word.startswith("-") and is_secret_name(word))
     ]
     return [_subject(PLACEHOLDER.sub("_", subject), launchers, folder, project), *kept]
+
+
+def _argument(word: str, folder: Path, project: Path | None) -> str:
+    flag, _, value = word.partition("=")
+    if flag.startswith("-") and value:
+        return f"{flag}={_path(value, folder, project) or value}"
+    return _path(word, folder, project) or _PLAIN_VERSION.sub("", word)
 
 
 def _subject(word: str, launchers: list[str], folder: Path, project: Path | None) -> str:
@@ -87,8 +98,8 @@ def _subject(word: str, launchers: list[str], folder: Path, project: Path | None
 
 
 def _path(word: str, folder: Path, project: Path | None) -> str | None:
-    looks_like_one = re.search(r"[./\\]", word) and not word.startswith("-")
-    return _relative(folder / word, project) if looks_like_one and os.path.exists(folder / word) else None
+    is_one = _SURELY_A_PATH.fullmatch(word) or (re.search(r"[./\\]", word) and os.path.exists(folder / word))
+    return _relative(folder / word, project) if is_one and not word.startswith("-") else None
 
 
 def _relative(path: Path, project: Path | None) -> str:

@@ -9,7 +9,7 @@ from mcpinspect.session.calls import SILENT_KINDS
 from mcpinspect.session.exchange import Exchange
 from mcpinspect.text.redaction import PLACEHOLDER, has_placeholder
 from mcpinspect.text.units import duration
-from mcpinspect.wire.jsontext import Json, as_object, dumps
+from mcpinspect.wire.jsontext import Json, as_object, dumps, shallow
 
 Trend = Literal["worse", "better", "differs", "same"]
 
@@ -17,7 +17,8 @@ Trend = Literal["worse", "better", "differs", "same"]
 SLOWER_BY_FACTOR = 3
 SLOWER_BY_SECONDS = 0.5
 
-_FAULTS = SILENT_KINDS | {"drift", "oversized", "protocol", "unknown-argument", "invalid-arguments"}
+# `hung` and `mute` depend on how long each client waited, so the outcome is compared in their place.
+_FAULTS = SILENT_KINDS - {"hung", "mute"} | {"drift", "oversized", "protocol", "unknown-argument", "invalid-arguments"}
 
 
 class Change(NamedTuple):
@@ -32,6 +33,8 @@ def obstacle(exchange: Exchange, live: Json | None, allowed: Collection[str]) ->
         return "an argument was redacted"
     if exchange.shape.outcome == "blocked":
         return "it was blocked, so there is nothing to compare with"
+    if not isinstance(exchange.arguments, dict | None):
+        return "its arguments are not an object"
     definition = live or exchange.shape.origin.catalog().get(name)
     if not (name in allowed or "*" in allowed or Tool(name, definition).read_only):
         return "not marked read-only"
@@ -42,7 +45,7 @@ def compare_calls(old: Exchange, new: Exchange) -> Change:
     had, has = _faults(old), _faults(new)
     if new_faults := [text for kind, text in has.items() if kind not in had]:
         # A failure that is now flagged as one is the cure, not a regression.
-        if has.keys() == {"error"} and had.keys() & SILENT_KINDS:
+        if has.keys() == {"error"} and had.keys() & {*SILENT_KINDS, "unanswered"}:
             return Change("better", f"now a flagged error; was {', '.join(had)}")
         return Change("worse", " ".join(new_faults))
     if cured := [kind for kind in had if kind not in has]:
@@ -68,6 +71,8 @@ def _faults(exchange: Exchange) -> dict[str, str]:
     faults = {f.kind: f"{f.kind}: {f.message}" for f in exchange.findings if f.kind in _FAULTS and f.severity != "note"}
     if exchange.shape.outcome in ("tool_error", "rpc_error"):
         faults["error"] = f"error: {exchange.answered()}"
+    elif exchange.shape.outcome in ("cancelled", "pending") and "exited" not in faults:
+        faults["unanswered"] = "hung: no answer came."
     return faults
 
 
@@ -75,4 +80,4 @@ def _said(exchange: Exchange) -> str:
     """Placeholders differ between recordings, and so does what surrounds a result between eras."""
     result = as_object(exchange.result)
     said = [result.get("content"), result.get("structuredContent"), exchange.reply and exchange.reply.error]
-    return PLACEHOLDER.sub("", dumps(said).decode())
+    return PLACEHOLDER.sub("", dumps(shallow(said)).decode())

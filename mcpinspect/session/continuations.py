@@ -22,7 +22,7 @@ class Continuations:
 
     def suspend(self, request: Request, result: Json, t: float) -> None:
         """For a reply that is not the call's result."""
-        table, row = self._table, request.row
+        table, row, t = self._table, request.row, max(t, request.sent)
         if task := eras.task_in(result):
             self._tasks[task], request.mark = request, "task"
             table.extra(row).handle = t - request.sent

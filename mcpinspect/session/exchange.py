@@ -5,13 +5,15 @@ from typing import Any
 
 from msgspec import UNSET
 
-from mcpinspect.recording.format import Record
+from mcpinspect.session.origin import Origin
 from mcpinspect.session.session import Session
-from mcpinspect.session.table import Extra, Shape
+from mcpinspect.session.table import Extra, Shape, Table
 from mcpinspect.text.safe import one_line
 from mcpinspect.text.units import counted, size
-from mcpinspect.wire.jsontext import Json, as_list, as_object, compact
+from mcpinspect.wire.jsontext import Json, as_list, as_object, compact, shallow
 from mcpinspect.wire.message import Message, matching_id
+
+SHOWN_DEPTH = 20
 
 _NO_EXTRA = Extra()
 _LISTS = {"tools": "tool", "resources": "resource", "resourceTemplates": "template", "prompts": "prompt"}
@@ -35,8 +37,7 @@ class Exchange:
     @cached_property
     def request(self) -> Message:
         """For an event, the message that caused it, or an empty one."""
-        messages = self._record(self._table.request[self.row]).messages()
-        return messages[self.extra.position] if self.extra.position < len(messages) else Message()
+        return request_of(self._table, self.shape.origin, self.row)
 
     @cached_property
     def reply(self) -> Message | None:
@@ -96,15 +97,22 @@ class Exchange:
             return one_line(f"error {error.get('code')}: {_text(error.get('message'))}", 300)
         return ""
 
-    def _record(self, offset: int) -> Record:
-        return self.shape.origin.reader.at(offset) if offset >= 0 else Record(0)
-
     def _reply_at(self, offset: int | None) -> Message | None:
         if offset is None or offset < 0:
             return None
-        messages = self._record(offset).messages()
+        messages = self.shape.origin.reader.at(offset).messages()
         by_id = {message.id: message for message in messages if message.method is None or message.result}
         return by_id.get(matching_id(self.request.id, by_id), messages[0] if messages else None)
+
+
+def request_of(table: Table, origin: Origin, row: int) -> Message:
+    if (offset := table.request[row]) < 0:
+        return Message()
+    record = origin.reader.at(offset)
+    if record.msg:
+        return record.msg
+    messages, position = record.messages(), table.extras.get(row, _NO_EXTRA).position
+    return messages[position] if position < len(messages) else Message()
 
 
 def describe_block(block: Json) -> str:
@@ -144,4 +152,4 @@ def _who(info: Any) -> str:
 
 
 def _text(value: Any) -> str:
-    return (value if isinstance(value, str) else compact(value))[:1200]
+    return (value if isinstance(value, str) else compact(shallow(value, SHOWN_DEPTH)))[:1200]

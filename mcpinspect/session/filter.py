@@ -125,6 +125,8 @@ def _since(value: str) -> RowTest:
     def moment(end: float) -> float:
         if value[-1].isalpha() and value[-1] != "Z":
             return end - parse_duration(value)
+        if not {":", "-"} & set(value):
+            raise ValueError(value)
         day = "" if "-" in value else f"{datetime.fromtimestamp(end).date()}T"
         return datetime.fromisoformat(day + value.zfill(5 if value.count(":") == 1 else 8)).timestamp()
 

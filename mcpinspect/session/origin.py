@@ -37,6 +37,8 @@ class Origin:
         self.began = t
         self.ended: float | None = None
         self.status: int | None = None
+        # The version that `initialize` settled on. A modern request names its own.
+        self.protocol = ""
         self.tools: dict[str, Tool] = {}
         self.has_list = False
         self.drifts: list[Drift] = []

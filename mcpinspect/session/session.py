@@ -40,7 +40,9 @@ class Feed:
             self.is_done = self.reader.position == before
         self.is_behind = self.reader.position > before and (self.reader.position < self.reader.size or not follow)
         if self.is_done and self.indexer:
-            self.indexer.finish()
+            goes_on = not follow and self.reader.is_live
+            self.indexer.last_time = max(self.indexer.last_time, time.time() if goes_on else 0)
+            self.indexer.finish("" if goes_on else "the recording ends")
 
     def index(self, lines: Sequence[Line]) -> None:
         rest = iter(lines)
@@ -49,7 +51,7 @@ class Feed:
             self._begin(self.reader.start, first.t)
             rest = iter(lines[isinstance(first.event, Start) :])
         while self.indexer and (start := self.indexer.feed(rest)):
-            self.indexer.finish()
+            self.indexer.finish("the recording ends")
             assert isinstance(start[2].event, Start)
             self._begin(start[2].event, start[2].t)
 
@@ -73,7 +75,7 @@ class Session:
     def load(cls, path: Path) -> "Session":
         session = cls()
         session.add(path)
-        while session.step(8 * STEP_BYTES):
+        while session.step():
             pass
         return session
 

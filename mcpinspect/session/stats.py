@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from mcpinspect.session.calls import SILENT_KINDS
+from mcpinspect.session.calls import is_silent
 from mcpinspect.session.session import Session
 from mcpinspect.session.table import Shape
 
@@ -22,10 +22,10 @@ class Tally:
 
     def add(self, session: Session, shape: Shape, count: int) -> None:
         if shape.is_call:
-            is_silent = any(kind in SILENT_KINDS for kind, _ in session.flags(shape))
+            silent = any(is_silent(*flag) for flag in session.flags(shape))
             self.calls += count
-            self.silent += count * is_silent
-            self.errors += count * (shape.outcome in ("tool_error", "rpc_error") and not is_silent)
+            self.silent += count * silent
+            self.errors += count * (shape.outcome in ("tool_error", "rpc_error") and not silent)
             self.blocked += count * (shape.outcome == "blocked")
             self.held += count * (shape.mark == "held")
 

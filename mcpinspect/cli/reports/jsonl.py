@@ -1,41 +1,71 @@
 """One JSON line for each exchange, and for each event that has a finding."""
 
-import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from typing import Any
 
-from mcpinspect.session.exchange import Exchange
+import msgspec
+from msgspec import UNSET
+
+from mcpinspect.checks.finding import Finding
+from mcpinspect.cli.reports.output import write_lines
+from mcpinspect.session.exchange import request_of
 from mcpinspect.session.session import Session
-from mcpinspect.wire.jsontext import Json, dumps, escape_hidden
+from mcpinspect.wire.jsontext import dumps, escape_hidden, shallow
 
 
-def entry(exchange: Exchange) -> Json:
-    shape, extra, latency = exchange.shape, exchange.extra, exchange.latency
-    line = {
-        "id": exchange.id,
-        "method": shape.method,
-        "tool": shape.tool,
-        "arguments": exchange.arguments if shape.method == "tools/call" else None,
-        "latency_ms": None if latency is None else round(latency * 1000, 3),
-        "outcome": shape.outcome,
-        "is_error": shape.is_error,
-        "findings": exchange.findings,
-        "time": exchange.t,
-        "server": shape.origin.server,
-        "gate_ms": None if latency is None else round(exchange.gate_time * 1000, 3),
-    }
-    if shape.mark:
-        line["mark"] = shape.mark
-    if extra.handle is not None:
-        line["handle_ms"] = round(extra.handle * 1000, 3)
-    return line
+class Entry(msgspec.Struct, omit_defaults=True, gc=False):
+    """docs/recordings.md describes the fields."""
+
+    id: Any
+    method: str | None
+    tool: str | None
+    arguments: Any
+    latency_ms: float | None
+    outcome: str | None
+    is_error: bool | None
+    findings: Sequence[Finding]
+    time: float
+    server: str
+    gate_ms: float | None
+    mark: str = ""
+    handle_ms: float | None = None
 
 
 def write(session: Session, rows: Sequence[int]) -> None:
-    out = sys.stdout.buffer
+    write_lines(map(_line, _entries(session, rows)))
+
+
+def _entries(session: Session, rows: Sequence[int]) -> Iterator[Entry]:
+    """Reads the columns themselves: an Exchange for each row would double the time of a long report."""
+    table = session.table
+    shapes = [(*shape, shape.is_error) for shape in table.shapes]
     for row in rows:
-        exchange = Exchange(session, row)
-        if exchange.shape.method or exchange.findings:
-            line = dumps(entry(exchange))
-            out.write(
-                (line if line.isascii() and b"\x7f" not in line else escape_hidden(line.decode()).encode()) + b"\n"
-            )
+        origin, method, tool, outcome, mark, flags, is_error = shapes[table.shape[row]]
+        findings = session.findings(row) if flags else ()
+        entry = Entry(
+            None, method, tool, None, None, outcome, is_error, findings, table.time[row], origin.server, None, mark
+        )
+        if method:
+            request = request_of(table, origin, row)
+            entry.id = None if request.id is UNSET else request.id
+            entry.arguments = request.params.get("arguments", {}) if method == "tools/call" else None
+            if (latency := table.latency[row]) >= 0:
+                entry.latency_ms, entry.gate_ms = _milliseconds(latency), _milliseconds(table.took[row] - latency)
+            if mark == "task":
+                entry.handle_ms = _milliseconds(table.extras[row].handle or 0)
+        if method or findings:
+            yield entry
+
+
+def _milliseconds(seconds: float) -> float:
+    """To the microsecond, in a third of the time that `round` takes."""
+    return (seconds * 1e6 + 0.5) // 1 / 1000 if seconds > 0 else 0.0
+
+
+def _line(entry: Entry) -> bytes:
+    try:
+        line = dumps(entry)
+    except RecursionError:
+        entry.arguments = shallow(entry.arguments)
+        line = dumps(entry)
+    return line if line.isascii() and 0x7F not in line else escape_hidden(line.decode()).encode()

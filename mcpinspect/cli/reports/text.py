@@ -26,7 +26,8 @@ def write(session: Session, rows: Sequence[int]) -> None:
     figures = [counted(total.calls, "call"), counted(total.errors, "error"), counted(total.silent, "silent failure")]
     print(", ".join(figures + [f"{total.blocked:,} blocked"] * bool(total.blocked)))
     print(*(list(_findings(session, rows, counts)) or ["", "No findings."]), sep="\n")
-    print(*_tools(session, rows), sep="\n")
+    for line in _tools(session, rows):
+        print(line)
 
 
 def _findings(session: Session, rows: Sequence[int], counts: Counter[int]) -> Iterator[str]:
@@ -72,10 +73,13 @@ def _examples(session: Session, rows: list[int], kind: str, severity: Severity) 
 
 def _tools(session: Session, rows: Sequence[int]) -> Iterator[str]:
     lines = [["TOOL", "CALLS", "ERRORS", "SILENT", "BLOCKED", "P50", "P95", "P99", "RESULT"]]
-    for (_, tool), stats in sorted(by_tool(session, rows).items(), key=lambda item: (-item[1].calls, item[0])):
+    tools = by_tool(session, rows)
+    has_several_servers = len({server for server, _ in tools}) > 1
+    for (server, tool), stats in sorted(tools.items(), key=lambda item: (-item[1].calls, item[0])):
+        name = one_line(tool, 48) + (f" ({one_line(server, 32)})" if has_several_servers else "")
         counts = [f"{count:,}" for count in (stats.calls, stats.errors, stats.silent, stats.blocked)]
         latencies = ["-" if value is None else duration(value) for value in stats.percentiles()]
-        lines.append([one_line(tool, 48), *counts, *latencies, size(stats.mean_result_bytes)])
+        lines.append([name, *counts, *latencies, size(stats.mean_result_bytes)])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for number, (tool, *cells) in enumerate(lines if len(lines) > 1 else ()):
         line = "  ".join([tool.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])
