@@ -43,6 +43,13 @@ def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
         draft.unlink(missing_ok=True)
 
 
+def remove_drafts(path: Path) -> None:
+    """Removes what a killed `replace_file` left beside `path`. The caller must be its only writer."""
+    for draft in path.parent.glob(".*.????????.tmp"):
+        if draft.name.rsplit(".", 2)[0] == f".{path.name}":
+            draft.unlink(missing_ok=True)
+
+
 def lock(descriptor: int, wait: bool = True) -> None:
     """Takes an exclusive lock that ends with the descriptor, however its process ends. Raises OSError if it cannot.
 

@@ -10,7 +10,7 @@ import msgspec
 from mcpinspect.contracts.contract import Contract
 from mcpinspect.contracts.pins import ServerPins
 from mcpinspect.errors import Problem
-from mcpinspect.files import holding, replace_file, state_home
+from mcpinspect.files import holding, remove_drafts, replace_file, state_home
 from mcpinspect.wire.jsontext import as_object, escape_hidden, loads, pretty
 
 VERSION = 1
@@ -73,7 +73,7 @@ class Lockfile:
                 servers = self.read()
                 yield servers.setdefault(server, ServerPins())
                 text = pretty(msgspec.to_builtins(_Contents(VERSION, servers)), sort_keys=True)
-                # As readable as its folder: private in the state directory, ordinary in a project.
-                replace_file(real, escape_hidden(text).encode() + b"\n", real.parent.stat().st_mode & 0o644)
+                remove_drafts(real)
+                replace_file(real, escape_hidden(text).encode() + b"\n")
         except OSError as error:
             raise Problem(f"cannot write the lockfile {self.path}: {error.strerror}") from None

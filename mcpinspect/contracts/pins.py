@@ -22,7 +22,7 @@ class Pin(msgspec.Struct, omit_defaults=True, gc=False):
         return cls(Contract(definition).sha256, definition, protocol, capabilities or [])
 
 
-class ServerPins(msgspec.Struct, omit_defaults=True):
+class ServerPins(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     """`listed` turns true when the server's tools are first pinned. From then on a new tool waits for review."""
 
     pins: dict[str, Pin] = {}

@@ -64,7 +64,7 @@ class Desk:
             ledger.set_pins(self._lockfile.read().get(self.setup.name))
         except Problem as problem:
             ledger.trouble = str(problem)
-            self._say(f"{problem}; calls are {'refused' if self.setup.policy.stop else 'not checked'} until then")
+            self._say(f"{problem}; calls are {'refused' if self.setup.policy.stop else 'not checked'} meanwhile")
         return True
 
     def act(self, gate: Gate) -> None:
@@ -80,7 +80,7 @@ class Desk:
         name, lock = self.setup.name, str(self._lockfile.path)
         if isinstance(event, Pinned):
             with self._lockfile.edit(name) as pins:
-                pins.pins = {tool: ledger.pins.pins[tool] for tool in event.tools} | pins.pins
+                pins.pins = {tool: pin for tool in event.tools if (pin := ledger.pins.pins.get(tool))} | pins.pins
                 pins.listed |= ledger.pins.listed
             what = event.tools[0] if len(event.tools) == 1 else counted(len(event.tools), "tool")
             self._say(one_line(f"first contact with {name}: pinned {what} in {lock}", 500))
@@ -103,6 +103,6 @@ class Desk:
             self.redactor.learn_environment({**os.environ, **(target.env or {})})
             start.command, start.cwd = self.redactor.command(target.words), str(target.cwd or Path.cwd())
         else:
-            start.headers = self.redactor.value(target.headers, secret=True)
+            start.headers = self.redactor.headers(target.headers)
             start.url = self.redactor.url(target.address)
         return start

@@ -11,9 +11,8 @@ A list vouches only for calls that arrived before it was asked for. Everything o
 in order. One gate serves one space of request ids; gates for the same caller share a ledger.
 """
 
-import os
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from msgspec import UNSET
 
@@ -21,7 +20,7 @@ from mcpinspect.proxy import openings, wording
 from mcpinspect.proxy.call import NEVER, Call, Parcel, Policy
 from mcpinspect.proxy.ledger import Ledger, Refusal
 from mcpinspect.proxy.survey import Survey, SurveyError
-from mcpinspect.recording.format import Dropped, Event, Held, Reason, Sent
+from mcpinspect.recording.format import Dropped, Event, Held, Reason, Sender, Sent
 from mcpinspect.recording.writer import Definitions, Entry
 from mcpinspect.wire import eras
 from mcpinspect.wire.framing import TOO_LARGE, Oversize
@@ -34,7 +33,6 @@ if TYPE_CHECKING:
 HOLD_SECONDS = 45
 CHECK_SECONDS = 10
 MAX_WAITING = 4000
-ID_PREFIX = "mcpinspect-"
 
 
 class Gate:
@@ -64,13 +62,8 @@ class Gate:
         self._checking: list[Parcel] = []
         self._held: list[Parcel] = []
         self._open: dict[Id, Call] = {}
-        self._id_prefix = f"{ID_PREFIX}{os.urandom(4).hex()}-"
-        self._ids_used = 0
-        self._check_id: str | None = None
-        self._check_like: Call | None = None
         self._check_deadline = 0.0
         self._alongside: Call | None = None
-        self._checked_at = 0.0
         self._client_is_gone = False
 
     @property
@@ -88,10 +81,10 @@ class Gate:
 
     def is_own(self, frame: Frame) -> bool:
         """Whether a frame for the server is the gate's own list request."""
-        return bool(frame.messages) and self._is_own_id(frame.messages[0].id)
+        return bool(frame.messages) and self._survey.is_own(frame.messages[0].id)
 
     def awaits(self, id: Id) -> bool:
-        return id == self._check_id
+        return id == self._survey.id
 
     def from_client(self, frames: list[Frame], now: float) -> None:
         for frame in frames:
@@ -101,8 +94,8 @@ class Gate:
             self._record((now, self._client, frame))
             calls = []
             for position, message in enumerate(frame.messages):
-                if self._openings.requests and message.method:
-                    self._openings.requests.pop(message.id, None)
+                if message.id in self._openings.requests and message.method:
+                    self._openings.see_reuse(message.id)
                 if message.method == "tools/call":
                     tool = str(message.params.get("name"))
                     calls.append(Call(message, position, tool, self.ledger.known(tool), now, now, frame.via))
@@ -126,15 +119,15 @@ class Gate:
             for position, message in enumerate(frame.messages):
                 if message.method is not None and not message.result:
                     self._see_server_message(message, frame, now)
-                elif call := self._open.pop(message.id, None):
+                elif (call := self._open.pop(message.id, None)) and message.id not in self._openings.requests:
                     self._check_deadline = now + CHECK_SECONDS
                     if self._repairs and (result := self._repairs.mended(call, message)):
                         edits[position] = reply(message.id, result)
-                elif self._is_own_id(message.id):
+                elif self._survey.is_own(message.id):
                     edits[position], kept = None, None if len(frame.messages) == 1 else kept
                     self._see_page(message, now)
                 elif request := self._openings.request_for(message):
-                    kept, why = Definitions(frame) if message.result else kept, "withheld"
+                    kept, why = Definitions(frame), "withheld"
                     if message.result and (result := self._openings.see(request, message)):
                         edits[position] = reply(message.id, result)
                 elif call := self._open.pop(matching_id(message.id, self._open), None):
@@ -160,7 +153,8 @@ class Gate:
         for frame in self._openings.announcements():
             self._send_instead(frame, None, now)
         for parcel in self._take_held():
-            if self._policy.recheck < NEVER and not any(map(self._refusal, parcel.calls)):
+            wanted = [call for call in parcel.calls if not call.cancelled]
+            if wanted and self._policy.recheck < NEVER and not any(map(self._refusal, wanted)):
                 # The list that it last saw is as old as the hold.
                 self._next.append(parcel)
             else:
@@ -168,7 +162,7 @@ class Gate:
         if self._open:
             # Some servers answer one request at a time.
             self._check_deadline = now + CHECK_SECONDS
-        if self._check_id and now >= self._check_deadline:
+        if self._survey.id and now >= self._check_deadline:
             self.fail_check(f"the server did not answer tools/list within {CHECK_SECONDS} s", now, "unanswered")
         if self._repairs:
             self._time_out(self._repairs, now)
@@ -180,7 +174,8 @@ class Gate:
         self.tick(now)
 
     def fail_check(self, reason: str, now: float, why: Reason = "unchecked") -> None:
-        parcels, self._checking, self._check_id = self._checking, [], None
+        self._survey.abandon()
+        parcels, self._checking = self._checking, []
         for parcel in parcels:
             self._dispatch(parcel, [Refusal(why, wording.unchecked(reason))] * len(parcel.calls), now)
         self._advance(now)
@@ -199,23 +194,24 @@ class Gate:
         if message.method in openings.METHODS:
             self._openings.expect(message)
         elif message.method == eras.CANCELLED:
-            return self.cancel(eras.id_in(message.params, "requestId"))
+            return (id := eras.id_in(message.params, "requestId")) is not UNSET and self.cancel(id)
         elif message.method is None and self._repairs:
             self._repairs.see_client_reply(message)
         return False
 
     def _see_server_message(self, message: Message, frame: Frame, now: float) -> None:
         if message.method == eras.LIST_CHANGED:
-            self.ledger.announced, self._checked_at = True, 0.0
+            self.ledger.announced, self.ledger.expired_at = True, now
         elif message.method == "notifications/subscriptions/acknowledged":
             self._openings.see_acknowledgement(message, frame.via)
         elif self._repairs:
             self._repairs.see_server_message(message, self._open, now)
 
     def _admit(self, parcel: Parcel, now: float) -> None:
-        recheck = self._policy.recheck
+        recheck, ledger = self._policy.recheck, self.ledger
         needs_list = recheck < NEVER and (
-            not 0 <= now - self._checked_at < recheck or self.ledger.is_stopped(parcel.calls[0].tool)
+            not ledger.expired_at < ledger.checked_at <= now < ledger.checked_at + recheck
+            or any(ledger.is_stopped(call.tool) for call in parcel.calls)
         )
         if needs_list and self._policy.stop:
             self._wait(parcel, self._next)
@@ -231,33 +227,24 @@ class Gate:
         place.append(parcel)
 
     def _advance(self, now: float) -> None:
-        if self._check_id is None and (self._next or self._alongside):
-            self._check_like = self._alongside or self._next[0].calls[0]
+        if self._survey.id is None and (self._next or self._alongside):
+            self.to_server.append(self._survey.begin(self._alongside or self._next[0].calls[0], now))
             self._checking, self._next, self._alongside = self._next, [], None
             self._check_deadline = now + CHECK_SECONDS
-            self._survey.begin()
-            self._ask_for_page(None)
-
-    def _ask_for_page(self, cursor: Any) -> None:
-        assert self._check_like
-        self._ids_used += 1
-        self._check_id = f"{self._id_prefix}{self._ids_used}"
-        request = eras.list_request(self._check_id, self._check_like.message, cursor)
-        self.to_server.append(frame_of(request, self._check_like.via))
 
     def _see_page(self, message: Message, now: float) -> None:
-        if message.id != self._check_id or not self._check_like:
+        if message.id != self._survey.id:
             return
         try:
-            cursor = self._survey.add(message, self._openings.caller(self._check_like.message))
+            cursor = self._survey.add(message, self._openings.caller(self._survey.call.message))
         except SurveyError as error:
             self.fail_check(str(error), now)
             return
         if cursor is not None:
-            self._ask_for_page(cursor)
+            self.to_server.append(self._survey.request(cursor))
             return
-        parcels, self._checking, self._check_id, self._checked_at = self._checking, [], None, now
-        self.ledger.see_unlisted_call(self._check_like.tool)
+        parcels, self._checking = self._checking, []
+        self.ledger.see_unlisted_call(self._survey.call.tool)
         self._collect(now)
         for parcel in (*self._take_held(), *parcels):
             self._settle(parcel, now)
@@ -302,6 +289,8 @@ class Gate:
                 if refusal and not call.cancelled and call.message.id is not UNSET:
                     answers.append(eras.tool_error(call.message, refusal.text))
                     self._record_instead(frame_of(answers[-1]), refusal.why, now)
+                    if refusal.why == "outdated":
+                        self.ledger.see_told(call.tool)
             elif call.message.id is not UNSET:
                 self._open[call.message.id], call.active = call, now
                 if parcel.waited:
@@ -323,14 +312,19 @@ class Gate:
             answer = eras.tool_error(call.message, wording.timed_out(repairs.timeout))
             self._send_instead(frame_of(answer, call.via), "timeout", now)
 
-    def _drop(self, frame: Oversize, sender: Any, now: float) -> None:
+    def _drop(self, frame: Oversize, sender: Sender, now: float) -> None:
+        """Whoever would wait for the frame, or for its answer, gets an error."""
         self._log(Dropped(sender), now)
         text = f"the {sender}'s message {TOO_LARGE}"
-        if self._check_id and frame.id == self._check_id:
-            self.fail_check(text, now)
-        elif sender == "client" or (frame.id is not UNSET and not self._is_own_id(frame.id)):
+        error = frame_of(error_reply(frame.id, eras.REFUSED, text), frame.via)
+        if self._survey.is_own(frame.id):
+            if self.awaits(frame.id):
+                self.fail_check(text, now)
+        elif frame.is_reply == (sender == "client"):
+            self.to_server += [error] * (frame.id is not UNSET)
+        elif sender == "client" or frame.id is not UNSET:
             self._open.pop(frame.id, None)
-            self._send_instead(frame_of(error_reply(frame.id, eras.REFUSED, text), frame.via), "too-large", now)
+            self._send_instead(error, "too-large", now)
 
     def _send_instead(self, frame: Frame, why: Reason | None, now: float, recorded: bool = True) -> None:
         self.to_client.append(frame)
@@ -339,7 +333,7 @@ class Gate:
 
     def _record_instead(self, frame: Frame, why: Reason | None, now: float) -> None:
         members = b',"from":"gate"' + (b',"why":"%b"' % why.encode() if why else b"") + self._conn
-        self._record((now, members, Definitions(frame) if why in ("withheld", "outdated") else frame))
+        self._record((now, members, Definitions(frame) if why == "withheld" else frame))
 
     def _collect(self, now: float) -> None:
         events, self.ledger.events = self.ledger.events, []
@@ -349,9 +343,6 @@ class Gate:
     def _log(self, event: Event, now: float) -> None:
         self._record((now, self._conn, event))
         self.events.append(event)
-
-    def _is_own_id(self, id: Id) -> bool:
-        return type(id) is str and id.startswith(self._id_prefix)
 
 
 def _plain_id(call: Call) -> int | float | str | None:

@@ -7,6 +7,7 @@ what it concludes to `events`.
 import re
 from collections import Counter
 from collections.abc import Iterable
+from math import inf
 from typing import Any, NamedTuple
 
 from mcpinspect.contracts.changes import Comparison, compare
@@ -40,6 +41,8 @@ class Ledger:
         self.revision = 0
         # The bytes and cursor of each page of the gate's last list, for as long as `live` agrees with them.
         self.last_pages: list[tuple[bytes, Any]] = []
+        # When the gate's last whole list was asked for, and when there was last a reason to doubt it.
+        self.checked_at = self.expired_at = -inf
         self.announced = False
         self.trouble: str | None = None
         self._has_pins = False
@@ -47,6 +50,8 @@ class Ledger:
         self._has_full_list = False
         self._missed: set[str] = set()
         self._drifts: dict[str, Drifted] = {}
+        self._reported: dict[str, str | None] = {}
+        self._unconfirmed: set[str] = set()
         self._received: dict[str, Pin] = {}
         self._replaced: dict[str, list[Pin]] = {}
         self._comparisons: dict[tuple[str, str], Comparison] = {}
@@ -58,6 +63,7 @@ class Ledger:
             self._has_pins, self._first_contact = True, not (pins and pins.listed)
         pins = pins or self.pins
         before, self.pins = self.pins, pins
+        self._comparisons.clear()
         for tool in before.pins.keys() | pins.pins.keys():
             old, new = before.pins.get(tool), pins.pins.get(tool)
             if old and old.sha256 != (new and new.sha256):
@@ -66,16 +72,19 @@ class Ledger:
         if recovered:
             self._pin_on_first_contact(self.live, self._has_full_list)
         stopped = self._stopped()
-        self._review(self.live.keys() | self._missed, by_person=True)
+        self._review({*self.live, *self._missed, *self._drifts}, by_person=True)
         self.revision += recovered or stopped != self._stopped()
+        if self._unconfirmed:
+            self.last_pages, self.checked_at = [], -inf
 
     def see_list(self, tools: list[Any], caller: Caller, complete: bool) -> None:
         """Only a complete list shows that a tool is gone."""
         listed = {name: Pin.of(tool, *caller) for name, tool in by_name(shallow(tools)).items()}
         gone = [name for name in self.live if name not in listed and name != INSTRUCTIONS] if complete else []
         names = Counter(tool["name"] for tool in tools if _is_named(tool))
-        if any(name in self.pins.pins for name in gone):
-            # A tool that appears as a pinned one vanishes may be that tool, renamed.
+        # A tool that appears as a pinned one vanishes may be that tool, renamed. One page cannot rule that out.
+        is_unproven = not complete and self._has_full_list and not all(map(self.has_met, listed))
+        if is_unproven or any(name in self.pins.pins for name in gone):
             self._first_contact = False
         self._see(listed, gone, [name for name, count in names.items() if count > 1], is_list=True)
         if complete and not self._has_full_list:
@@ -96,16 +105,26 @@ class Ledger:
             self._missed.add(tool)
             self._review([tool], by_person=False)
 
+    def see_told(self, tool: str) -> None:
+        """The client was sent the accepted contract, in place of a result."""
+        self._received.pop(tool, None)
+        if tool in self.live:
+            self._received[tool] = self.live[tool]
+
+    def has_met(self, tool: str) -> bool:
+        return tool in self.live or tool in self.pins.pins
+
     def shown(self, tools: list[Any]) -> list[Any]:
         """A list as the client may read it: pinned definitions for changed tools, and no unreviewed ones."""
         shown, last = [], by_name(tools)
         for tool in tools:
             if not _is_named(tool):
-                shown.append(tool)
+                # It cannot be pinned, so only a first contact vouches for it.
+                shown += [tool] * (self._first_contact and not self.trouble)
             # An earlier tool of the same name has been compared with nothing.
             elif (tool is last[tool["name"]] or tool == last[tool["name"]]) and (pin := self._accepted(tool["name"])):
                 self._received[tool["name"]] = pin
-                shown.append(tool if pin is self.live[tool["name"]] else pin.definition)
+                shown.append(tool if pin is self.live.get(tool["name"]) else pin.definition)
             elif self.trouble and _PLAIN_NAME.fullmatch(tool["name"]):
                 # An empty list would hide the reason, so the name alone is shown.
                 reason = wording.unchecked(self.trouble)
@@ -127,18 +146,23 @@ class Ledger:
         """Why a call written against `known` may not pass, if it may not."""
         if self.trouble:
             return Refusal("unchecked", wording.unchecked(self.trouble))
+        if tool in self._unconfirmed:
+            self._review([tool], by_person=False)
         live = self.live.get(tool)
         if tool in self._drifts and self.is_stopped(tool):
             drift = self._drifts[tool]
             return Refusal("rejected" if drift.rejected else "drift", wording.stopped(drift))
-        if live is None or (tool not in self._replaced and (known is None or known.sha256 == live.sha256)):
+        if live is None:
+            if known and self._has_full_list and tool not in self.pins.pins:
+                return Refusal("outdated", wording.outdated(compare(known.definition, None)))
+            return None
+        if tool not in self._replaced and (known is None or known.sha256 == live.sha256):
             return None
         used = as_object(arguments).keys() - _parameters(live)
         still_used = [old for old in self._replaced.get(tool, ()) if used & _parameters(old)]
         for old in [known, *still_used] if known else still_used:
             comparison = self._compare(tool, old, live)
             if comparison.verdict in ("breaking", "meaning"):
-                self._received[tool] = live
                 return Refusal("outdated", wording.outdated(comparison))
         return None
 
@@ -151,12 +175,14 @@ class Ledger:
         if changed or gone or (is_list and not self._has_full_list and (duplicates or not listed)):
             self.events.append(Listed([pin.definition for pin in changed.values()], gone, duplicates))
             self.last_pages = []
+            self._comparisons.clear()
         self.live.update(changed)
         for name in gone:
             self.live.pop(name, None)
+            self._reported.pop(name, None)
         self._missed = (self._missed | {name for name in gone if name in self.pins.pins}) - listed.keys()
         self._pin_on_first_contact(listed, is_list)
-        self._review([*changed, *gone], by_person=False)
+        self._review({*changed, *gone, *(self._unconfirmed & listed.keys())}, by_person=False)
 
     def _pin_on_first_contact(self, tools: Iterable[str], is_list: bool) -> None:
         if not self._first_contact or self.trouble:
@@ -172,12 +198,17 @@ class Ledger:
         """Compares each tool with its pin, and reports what is different from last time."""
         for tool in () if self.trouble else sorted(tools):
             before, live = self._drifts.pop(tool, None), self.live.get(tool)
+            self._unconfirmed.discard(tool)
             comparison = self.pins.compare(tool, live)
             was_stopped = before is not None and before.verdict != "cosmetic"
             if was_stopped and (comparison is None or comparison.verdict == "cosmetic"):
                 settled: Decision = "reverted" if not by_person else "ignored" if comparison else "accepted"
                 self.events.append(Decided(tool, settled))
             if comparison is None:
+                continue
+            if by_person and comparison.verdict != "cosmetic" and self._reported.get(tool, "") != _hash(live):
+                # Another session moved the pin. What we last saw may just be older, so the next list or call decides.
+                self._unconfirmed.add(tool)
                 continue
             drift = self._drifts[tool] = Drifted(
                 tool,
@@ -193,12 +224,13 @@ class Ledger:
                 if not is_same and (drift.changes or tool not in self.pins.ignored):
                     self.events.append(drift)
             elif not (before and is_same and was_stopped):
+                self._reported[tool] = _hash(live)
                 self.events.append(drift)
             elif drift.rejected != before.rejected:
                 self.events.append(Decided(tool, "rejected" if drift.rejected else "undone"))
 
     def _stopped(self) -> set[str]:
-        return set(filter(self.is_stopped, self._drifts)) - {INSTRUCTIONS}
+        return {*filter(self.is_stopped, self._drifts), *self._unconfirmed} - {INSTRUCTIONS}
 
     def _compare(self, tool: str, old: Pin, new: Pin) -> Comparison:
         key = old.sha256, new.sha256

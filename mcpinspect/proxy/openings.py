@@ -16,6 +16,7 @@ class Openings:
     def __init__(self, ledger: Ledger, withhold: bool) -> None:
         # Kept after their reply: a client that drops a malformed reply would take a second one.
         self.requests: dict[Id, Message] = {}
+        self._unanswered: set[Id] = set()
         self.subscriptions: dict[Id, object] = {}
         self._ledger = ledger
         self._withhold = withhold
@@ -26,11 +27,19 @@ class Openings:
 
     def expect(self, request: Message) -> None:
         self.requests[request.id] = request
+        self._unanswered.add(request.id)
         if len(self.requests) > REMEMBERED_REQUESTS:
-            del self.requests[next(iter(self.requests))]
+            self._unanswered.discard(self.requests.pop(next(iter(self.requests))).id)
+
+    def see_reuse(self, id: Id) -> None:
+        """Another request takes the id. If the first is still open, either reply may be the one that holds text."""
+        if id not in self._unanswered:
+            del self.requests[id]
 
     def request_for(self, reply: Message) -> Message | None:
         id = matching_id(reply.id, self.requests)
+        if reply.error is not None:
+            self._unanswered.discard(id)
         return None if id is UNSET else self.requests[id]
 
     def caller(self, request: Message) -> Caller:
@@ -45,21 +54,23 @@ class Openings:
         if request.method == "tools/list":
             if not isinstance(result.get("tools"), list):
                 return None
-            self._lists.add(request, result, self.caller(request))
+            self._unanswered.discard(request.id)
+            self._lists.add(request, result, len(reply.result), self.caller(request))
             shown = self._ledger.shown(result["tools"])
             is_same = len(shown) == len(result["tools"]) and all(
                 a is b for a, b in zip(shown, result["tools"], strict=True)
             )
             return None if is_same or not self._withhold else result | {"tools": shown}
+        if not result.keys() & {"protocolVersion", "supportedVersions", "instructions"}:
+            # Some handshake-era servers answer any unknown method with an empty result.
+            return None
+        self._unanswered.discard(request.id)
         if request.method == "initialize":
             offered = sorted(as_object(request.params.get("capabilities")))
             self._caller = Caller(str(result.get("protocolVersion", "")), offered)
             self._server_announces = (
                 as_object(as_object(result.get("capabilities")).get("tools")).get("listChanged") is True
             )
-        elif "supportedVersions" not in result and "instructions" not in result:
-            # Some handshake-era servers answer any unknown method with an empty result.
-            return None
         text = result.pop("instructions", None)
         self._ledger.see_instructions(text, self.caller(request))
         accepted = self._ledger.shown_instructions(text)
@@ -69,7 +80,8 @@ class Openings:
 
     def see_acknowledgement(self, message: Message, via: object) -> None:
         id = eras.id_in(eras.meta(message), eras.SUBSCRIPTION)
-        if id is not UNSET and as_object(message.params.get("notifications")).get("toolsListChanged"):
+        is_for_tools = as_object(message.params.get("notifications")).get("toolsListChanged")
+        if id is not UNSET and is_for_tools and len(self.subscriptions) < REMEMBERED_REQUESTS:
             self.subscriptions[id] = via
 
     def announcements(self) -> list[Frame]:

@@ -53,6 +53,7 @@ class Relay:
         self._wake = threading.Event()
         self._client_left = False
         self._stopping = False
+        self._is_relaying = False
         self._last_answer = 0.0
         self._pumps = [threading.Thread(target=pump, daemon=True) for pump in (self._pump_server, self._pump_log)]
 
@@ -63,6 +64,9 @@ class Relay:
             now = time.time()
             if self.desk.refresh(self.gate.ledger):
                 self.gate.tick(now)
+            if not chunk and frames and self.gate.has_waiting_calls:
+                # The last line has no line feed, and a waiting call may be written after it.
+                frames[0].data += b"\n"
             self.gate.from_client(frames, now)
             if not chunk:
                 self._recorder.queue.append((now, b"", Closed()))
@@ -94,7 +98,8 @@ class Relay:
             self._step(self._tick)
         if self._stopping and not self._client_left:
             self._recorder.add(Closed())
-        self._step(lambda now: self.gate.fail_check("the session ended", now) if self._client_left else None)
+        if self._client_left:
+            self._step(lambda now: self.gate.fail_check("the session ended", now))
         self._to_server.close_soon()
         self._upstream.wait(0.3 if self._stopping or not self._pumps[0].is_alive() else 0)
         status = self._upstream.stop()
@@ -113,11 +118,12 @@ class Relay:
 
     def _finish(self, status: int) -> None:
         """What the server wrote before it ended still reaches a client that is reading."""
-        for pump in self._pumps:
-            pump.join(0.2)
-        while not self._to_client.is_idle and not self._stopping:
-            self._pumps[0].join(0.2)
+        # A process that left the group can keep the pipes open, so a pump that stays idle is not waited for.
+        self._pumps[0].join(0.2)
+        while self._owes_client and not (self._stopping or self._to_client.is_broken):
             time.sleep(0.001)
+            self._pumps[0].join(0.2)
+        self._pumps[1].join(0.2)
         self._stopping = True
         self._recorder.add(Exited(status))
         self._recorder.close()
@@ -126,6 +132,10 @@ class Relay:
             time.sleep(0.001)
         self._to_client.close_soon()
         self._to_log.close_soon()
+
+    @property
+    def _owes_client(self) -> bool:
+        return (self._is_relaying and self._pumps[0].is_alive()) or not self._to_client.is_idle
 
     def _tick(self, now: float) -> None:
         self.desk.refresh(self.gate.ledger)
@@ -152,8 +162,11 @@ class Relay:
     def _pump_server(self) -> None:
         framer = Framer()
         while chunk := self._upstream.read():
+            self._is_relaying = True
             if frames := framer.feed(chunk):
                 self._from_server(frames)
+            self._is_relaying = False
+        self._is_relaying = True
         self._from_server(framer.end())
         self._wake.set()
 

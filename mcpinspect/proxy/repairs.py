@@ -15,7 +15,7 @@ from mcpinspect.wire.message import Id, Message, matching_id
 
 # Progress and questions to the user restart a call's timeout, up to this many timeouts in all.
 PATIENCE = 20
-REMEMBERED_TIMEOUTS = 10_000
+REMEMBERED_IDS = 10_000
 
 
 class Repairs:
@@ -52,7 +52,8 @@ class Repairs:
 
     def see_server_message(self, message: Message, open_calls: dict[Id, Call], now: float) -> None:
         if message.id is not UNSET and message.method != "ping":
-            self._questions.add(message.id)
+            if len(self._questions) < REMEMBERED_IDS:
+                self._questions.add(message.id)
         elif message.method == eras.CANCELLED:
             self._questions.discard(eras.id_in(message.params, "requestId"))
         elif message.method == eras.PROGRESS:
@@ -67,11 +68,12 @@ class Repairs:
     def is_overdue(self, call: Call, now: float) -> bool:
         if self._questions:
             call.active = now
-        return now - call.active >= self.timeout or now - call.arrived >= self.timeout * PATIENCE
+        is_late = now - call.active >= self.timeout or now - call.arrived >= self.timeout * PATIENCE
+        return is_late and call.message.id is not UNSET
 
     def give_up(self, call: Call) -> None:
         self._given_up[call.message.id] = None
-        if len(self._given_up) > REMEMBERED_TIMEOUTS:
+        if len(self._given_up) > REMEMBERED_IDS:
             del self._given_up[next(iter(self._given_up))]
 
     def is_late(self, reply: Message) -> bool:

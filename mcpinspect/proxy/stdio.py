@@ -30,10 +30,12 @@ def serve(setup: Setup, upstream: Upstream) -> int:
 
 
 def _read_client(relay: Relay) -> None:
-    with suppress(OSError):
-        while chunk := os.read(STDIN, CHUNK):
-            relay.from_client(chunk)
-    relay.from_client(b"")
+    try:
+        with suppress(OSError):
+            while chunk := os.read(STDIN, CHUNK):
+                relay.from_client(chunk)
+    finally:
+        relay.from_client(b"")
 
 
 def _watch_for_hangup() -> Callable[[], object]:

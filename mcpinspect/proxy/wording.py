@@ -25,6 +25,8 @@ def stopped(drift: Drifted) -> str:
 
 
 def outdated(comparison: Comparison) -> str:
+    if comparison.new is None:
+        return f"{NOT_SENT}: the server no longer has `{comparison.tool}`, and that was accepted. Use another tool."
     renames = [f"`{old}` is now `{new}`" for old, new in comparison.renamed]
     changes = [change.summary for change in comparison.changes if change.verdict != "cosmetic"]
     return "\n".join(

@@ -8,21 +8,26 @@ from collections import deque
 from collections.abc import Callable
 from io import FileIO
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
 from mcpinspect.files import lock, private
 from mcpinspect.recording.format import SIGNATURE, VERSION, Event, Start, Stderr
 from mcpinspect.text.redaction import Redactor
-from mcpinspect.wire.jsontext import dumps, loads, shallow
+from mcpinspect.wire.jsontext import MAX_DEPTH, Json, as_object, dumps, loads, shallow
 from mcpinspect.wire.message import Frame
 
 # When, the record's other members as encoded JSON, and what it holds.
 Entry = tuple[float, bytes, "Frame | Definitions | Event"]
 
+# Findings rest on these, and pins on those.
+_ADDRESS = [("", "id"), ("", "method"), ("params", "name"), ("params", "requestId")]
+_CONTRACTS = [("result", "tools"), ("result", "instructions")]
+
 
 class Definitions(msgspec.Struct):
-    """A list or handshake. It is never redacted, since that would change the hashes of the contracts in it."""
+    """A list or handshake. Its contracts are never redacted, since that would change their hashes."""
 
     frame: Frame
 
@@ -86,9 +91,10 @@ class Recorder:
             if not SIGNATURE.startswith(file.read(len(SIGNATURE))):
                 file.close()
                 raise OSError(0, "the file exists and is not a recording")
-            self.path.chmod(0o600)
             file.seek(-1, os.SEEK_END)
             file.write(b"" if file.read(1) == b"\n" else b"\n")
+        if status.st_mode & 0o077:
+            self.path.chmod(0o600)
         return file
 
     def _write(self, data: bytes) -> None:
@@ -108,22 +114,39 @@ class Recorder:
         redactor = self._redactor
         if isinstance(item, Stderr):
             return Stderr(redactor.text(item.text))
-        if not isinstance(item, Frame) or not redactor.may_hold_secret(item.data):
+        if isinstance(item, Definitions):
+            return self._redacted_frame(item.frame, keep_contracts=True)
+        return self._redacted_frame(item, keep_contracts=False) if isinstance(item, Frame) else item
+
+    def _redacted_frame(self, item: Frame, keep_contracts: bool) -> Frame:
+        redactor = self._redactor
+        if not redactor.may_hold_secret(item.data):
             return item
         if not item.messages:
             return Frame(redactor.text(item.data.decode("utf-8", "replace")).encode(), [])
         value = loads(item.data)
         members = value if isinstance(value, list) else [value]
-        redacted = [
-            redactor.value(member) | {name: member[name] for name in ("id", "method") if name in member}
-            if isinstance(member, dict)
-            else redactor.value(member)
-            for member in shallow(members)
-        ]
+        redacted = [_without_secrets(member, redactor, _ADDRESS + _CONTRACTS * keep_contracts) for member in members]
         if item.plain and redacted == members:
             return item
         bom = item.data[:3] if item.data.startswith(b"\xef\xbb\xbf") else b""
         return Frame(bom + dumps(redacted if item.is_batch else redacted[0]), item.messages, item.plain)
+
+
+def _without_secrets(message: Any, redactor: Redactor, spared: list[tuple[str, str]]) -> Any:
+    """`spared` names members of the message, or of its `params` or `result`, that stay as they are."""
+    message = shallow(message, MAX_DEPTH + 2)
+    kept = [(part, name, _part(message, part).get(name)) for part, name in spared if name in _part(message, part)]
+    for part, name, _ in kept:
+        _part(message, part)[name] = None
+    message = redactor.value(message)
+    for part, name, value in kept:
+        _part(message, part)[name] = value
+    return message
+
+
+def _part(message: Any, part: str) -> Json:
+    return as_object(as_object(message).get(part) if part else message)
 
 
 def _lock_soon(file: FileIO) -> bool:

@@ -17,18 +17,20 @@ _SIBLING = rb'"\w+"\s*:\s*"[^"\\]*"'
 # SDKs write the id either before or after the payload, with only short strings beside it.
 _ID_AT_START = re.compile(rb"\s*\{\s*(?:%b\s*,\s*){0,3}?%b" % (_SIBLING, _ID))
 _ID_AT_END = re.compile(rb"%b(?:\s*,\s*%b){0,3}\s*\}\s*$" % (_ID, _SIBLING))
+_REPLY = re.compile(rb'\s*\{\s*(?:(?:%b|%b)\s*,\s*){0,3}"(?:result|error)"' % (_ID, _SIBLING))
 
 
 class Oversize(Frame):
     """Stands in for a frame beyond the limit, whose bytes were dropped."""
 
     id: Id = UNSET
+    is_reply: bool = False
 
     @classmethod
     def of(cls, start: bytes, end: bytes) -> "Oversize":
         match = _ID_AT_START.match(start) or _ID_AT_END.search(end)
         try:
-            return cls(b"", [], id=loads(match[1]) if match else UNSET)
+            return cls(b"", [], id=loads(match[1]) if match else UNSET, is_reply=bool(_REPLY.match(start)))
         except ValueError:
             return cls(b"", [])
 

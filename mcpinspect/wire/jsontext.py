@@ -35,8 +35,10 @@ def loads(data: bytes | str | msgspec.Raw) -> Any:
 def dumps(value: Any) -> bytes:
     try:
         return _encode(value)
+    except RecursionError:
+        return dumps(shallow(value))
     except UnicodeEncodeError:
-        return json.dumps(value, separators=(",", ":"), default=_plain).encode()
+        return json.dumps(shallow(value, MAX_DEPTH + 50), separators=(",", ":"), default=_plain).encode()
 
 
 def pretty(value: Any, sort_keys: bool = False) -> str:
@@ -81,7 +83,10 @@ def _plain(value: Any) -> Any:
 
 def _integer(digits: str) -> int | str:
     """Python refuses to convert more than 4,300 digits, since that takes quadratic time."""
-    return int(digits) if len(digits) < 4000 else digits
+    try:
+        return int(digits)
+    except ValueError:
+        return digits
 
 
 def _cut_depth(text: str) -> str:

@@ -100,10 +100,15 @@ def matching_id(id: Id, waiting: Container[Any]) -> Any:
     if id in waiting:
         return id
     try:
-        twin = float(id) if isinstance(id, str) else str(id)
+        twin = _number(id.strip()) if isinstance(id, str) else str(id)
     except ValueError:
         return UNSET
     return twin if twin in waiting else UNSET
+
+
+def _number(text: str) -> float:
+    """As JavaScript's Number reads it, which is how the TypeScript client reads ids."""
+    return int(text, 0) if text[:2].lower() in ("0x", "0o", "0b") else float(text or 0)
 
 
 def reply(id: Id, result: Any) -> Json:
