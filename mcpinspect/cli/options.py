@@ -45,10 +45,9 @@ def port(text: str) -> int:
 def add_server_options(parser: argparse.ArgumentParser, as_client: bool = True) -> None:
     parser.add_argument(
         "target",
-        nargs="?",
         metavar="TARGET",
         help="`-- COMMAND ARG…`, an http(s):// URL, or a configured server's name",
-    )
+    ).required = False  # With nargs="?", argparse misses a TARGET that follows TOOL and an option.
     add = parser.add_argument_group("the server and its pins").add_argument
     add("--name", help="the server's name in the lockfile (default: from its command or URL)")
     add(
