@@ -84,7 +84,7 @@ class Collector:
 
     def _attributes(self, exchange: Exchange) -> dict[str, str | list[str]]:
         shape, request, findings = exchange.shape, exchange.request, exchange.findings
-        code = as_object(exchange.reply and exchange.reply.error).get("code") if shape.outcome == "rpc_error" else None
+        code = as_object(exchange.error).get("code") if shape.outcome == "rpc_error" else None
         code = code if isinstance(code, int) else None
         worst = next((finding.kind for finding in findings if finding.severity == "error"), None)
         failure = shape.outcome if shape.outcome in ("tool_error", "rpc_error", "blocked") else worst

@@ -146,11 +146,7 @@ async def connect(setup: Setup, manner: Manner, upstream: Upstream | None = None
         # The SDK's task groups must be entered and left by one task, and must not wrap the caller's exceptions.
         async with connection.client:
             if manner.era == "modern":
-                # Told the version, the SDK sends nothing, and we would miss the server's instructions.
-                with suppress(MCPError):
-                    await connection.client.session.send_discover(MODES["modern"])
-                if not connection.is_open:
-                    raise ConnectionError
+                await _discover(connection.client)
             ready.set_result(None)
             await leave.wait()
 
@@ -186,6 +182,15 @@ async def connect(setup: Setup, manner: Manner, upstream: Upstream | None = None
         raise connection.problem(
             f"exited with status {status} at start-up" if has_exited else f"refused the handshake: {describe(failure)}"
         )
+
+
+async def _discover(client: Client) -> None:
+    """Told the version, the SDK opens with no request, and we would miss a dead server and its instructions."""
+    try:
+        await client.session.send_discover(MODES["modern"])
+    except MCPError as error:
+        if error.code != mcp_types.METHOD_NOT_FOUND:
+            raise
 
 
 def _client_options(manner: Manner) -> dict[str, Any]:

@@ -79,5 +79,5 @@ def _faults(exchange: Exchange) -> dict[str, str]:
 def _said(exchange: Exchange) -> str:
     """Placeholders differ between recordings, and so does what surrounds a result between eras."""
     result = as_object(exchange.result)
-    said = [result.get("content"), result.get("structuredContent"), exchange.reply and exchange.reply.error]
+    said = [result.get("content"), result.get("structuredContent"), exchange.error]
     return PLACEHOLDER.sub("", dumps(shallow(said)).decode())

@@ -64,8 +64,16 @@ class Exchange:
         if self.reply is None or not (self.reply.result or self.reply.method):
             return None
         result = self.reply.result_object() if self.reply.result else self.reply.params
-        is_status = self.shape.mark == "task" and "taskId" in result and "result" in result
-        return as_object(result["result"]) if is_status else result
+        if self.shape.mark != "task" or "taskId" not in result:
+            return result
+        return as_object(result["result"]) if "result" in result else None if "error" in result else result
+
+    @property
+    def error(self) -> Any:
+        """The JSON-RPC error, also where a task's status wraps it."""
+        if self.reply is None or self.reply.error is not None or self.shape.mark != "task":
+            return self.reply and self.reply.error
+        return (self.reply.result_object() or self.reply.params).get("error")
 
     @property
     def gate_time(self) -> float:
@@ -93,7 +101,7 @@ class Exchange:
         if self.result is not None:
             return one_line(_describe(self.result, self.shape.method), 300)
         if self.reply:
-            error = as_object(self.reply.error)
+            error = as_object(self.error)
             return one_line(f"error {error.get('code')}: {_text(error.get('message'))}", 300)
         return ""
 
