@@ -209,10 +209,13 @@ compatible: only additions"""
             Text(_MEANINGS[review.state], {"accepted": ink.good, "rejected": ink.error}.get(review.state, ink.dim)),
             Text(),
         ]
-        for change in comparison.changes:
-            summary = Text(one_line(change.summary, 600), ink.dim if change.verdict == "cosmetic" else "")
+        real = [change for change in comparison.changes if change.verdict != "cosmetic"]
+        for change in real:
+            summary = Text(one_line(change.summary, 600))
             summary.highlight_regex("`[^`]*`", ink.accent)
             lines.append(Text.assemble((f"{change.verdict:<11}", ink.verdict(change.verdict)), summary))
+        if cosmetic := len(comparison.changes) - len(real):
+            lines.append(Text(f"{'cosmetic':<11}{counted(cosmetic, 'more change')} that no model acts on", ink.dim))
         weight = self._impacts.get(review)
         if weight and weight.broken:
             lines.append(
@@ -241,9 +244,15 @@ compatible: only additions"""
             if is_open
             else {"accepted": ink.good, "rejected": ink.error}.get(review.state, ink.dim)
         )
-        name = fit(one_line(review.tool), min(self._rows.width - 15, 40))
+        longest = max(len(each.tool) for each in self._reviews)
+        name = fit(one_line(review.tool), max(4, min(self._rows.width - 15, longest + 1)))
+        room = self._rows.width - len(name) - 16
+        gist = fit(one_line("; ".join(review.event.changes[:3])), room) if room > 15 else ""
         return Text.assemble(
-            (f"{_GLYPHS[review.state]} ", style), (name, "" if is_open else ink.dim), (f" {word}", style)
+            (f"{_GLYPHS[review.state]} ", style),
+            (name, "" if is_open else ink.dim),
+            (f" {word:<11}", style),
+            (gist, ink.dim),
         )
 
     def _headline(self, width: int) -> Text:

@@ -1,13 +1,17 @@
 """The pane that shows two versions of something side by side."""
 
+from functools import partial
+
 from rich.text import Text
 
 from mcpinspect.contracts.changes import Comparison
 from mcpinspect.contracts.sides import DIVIDER, Line, side_by_side
 from mcpinspect.tui.lines import Lines, fit
+from mcpinspect.wire.jsontext import dumps
 
 # An 80-column terminal still gets two sides, after the pane's scrollbar and margin.
 UNIFIED_BELOW = 76
+HANGING_INDENT = 11
 
 
 class Sides(Lines):
@@ -59,11 +63,14 @@ class Sides(Lines):
         column = (width - len(DIVIDER)) // 2
         old, new = f"- {self._titles[0]}", f"+ {self._titles[1]}"
         titles = [old, new] if width < UNIFIED_BELOW else [fit(old, column) + DIVIDER + fit(new, column)]
-        self._lines = [
-            *(Line(row) for text in self._intro for row in _hanging(text, self, width)),
-            *(Line(Text(title, self.ink.key)) for title in titles),
-            *side_by_side(self._comparison, width, self.folds, self.ink.diff, UNIFIED_BELOW),
-        ]
+        head = [Line(row) for text in self._intro for row in _hanging(text, self, width)]
+        head += [Line(Text(title, self.ink.key)) for title in titles]
+        draw = partial(side_by_side, self._comparison, width, palette=self.ink.diff, unified_below=UNIFIED_BELOW)
+        self._lines = head + draw(self.folds)
+        # There is no point in folding what fits whole.
+        is_small = self.folds and len(dumps(self._comparison.old)) < 200 * self.height
+        if is_small and len(whole := head + draw(False)) <= self.height:
+            self._lines = whole
         self.set_count(len(self._lines))
 
     def _line(self, index: int) -> Text:
@@ -72,5 +79,5 @@ class Sides(Lines):
 
 
 def _hanging(text: Text, pane: Lines, width: int) -> list[Text]:
-    first, *rest = text.wrap(pane.app.console, width - 4) if text.cell_len > width else [text]
-    return [first, *(Text.assemble("    ", row) for row in rest)]
+    first, *rest = text.wrap(pane.app.console, width - HANGING_INDENT) if text.cell_len > width else [text]
+    return [first, *(Text.assemble(" " * HANGING_INDENT, row) for row in rest)]

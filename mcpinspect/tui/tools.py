@@ -22,7 +22,7 @@ from mcpinspect.tui.payload import Payload
 from mcpinspect.tui.traffic.rows import short_name
 from mcpinspect.wire.jsontext import Json, dumps
 
-SPARKS = "▁▂▃▄▅▆▇█"
+SPARKS = "▁▂▃▄▅▆▇"
 SPARK_CALLS = 16
 
 
@@ -48,9 +48,9 @@ _COLUMNS = [
     ("CALLS", 7, 0),
     ("FAILED", 7, 0),
     ("SILENT", 7, 0),
-    ("P50", 7, 0),
-    ("P95", 7, 0),
-    ("P99", 7, 90),
+    ("P50", 8, 0),
+    ("P95", 8, 0),
+    ("P99", 8, 90),
     ("DEF", 9, 0),
     ("RESULT", 9, 100),
 ]
@@ -101,6 +101,7 @@ DEF is the definition's size, RESULT the mean result's."""
         self._set_filter = set_filter
         self._entries: list[Entry] = []
         self._sort = next(iter(_SORTS))
+        self._has_servers, self._longest_name = False, 8
         self._counted: object = None
         self._next_count = 0.0
         self._rows, self._definition = Rows(self._row), Payload()
@@ -129,6 +130,8 @@ DEF is the definition's size, RESULT the mean result's."""
             Text(),
             Text("  No tools yet. They appear once the server has listed them.", self.ink.dim),
         ]
+        self._has_servers = len({entry.server for entry in found}) > 1
+        self._longest_name = max(map(len, map(self._label, found)), default=8)
         self._rows.set_count(len(found))
         self._rows.put_cursor(next((index for index, entry in enumerate(self._entries) if entry[:2] == chosen), 0))
         self.on_rows_moved()
@@ -155,11 +158,14 @@ DEF is the definition's size, RESULT the mean result's."""
         self._sort = names[(names.index(self._sort) + 1) % len(names)]
         self._arrange(self._entries, keep_cursor=False)
 
+    def _label(self, entry: Entry) -> str:
+        return f"{short_name(entry.server)}: " * self._has_servers + one_line(entry.tool)
+
     def _line(self, name: str, pin: Text, cells: Sequence[str | Text], spark: str) -> Text:
         width = self.size.width
         shown = [(cell, room) for cell, (_, room, needs) in zip(cells, _COLUMNS, strict=True) if width >= needs]
         spark_room = SPARK_CALLS if width >= 120 else 6
-        name_room = min(48, width - sum(room for _, room in shown) - spark_room - 13)
+        name_room = min(self._longest_name + 2, width - sum(room for _, room in shown) - spark_room - 13)
         padded = [Text.assemble(" " * (room - len(cell)), cell) for cell, room in shown]
         pin.truncate(8, pad=True)
         return Text.assemble(fit(name, name_room), " ", pin, *padded, " ", (spark[-spark_room:], self.ink.accent))
@@ -171,7 +177,7 @@ DEF is the definition's size, RESULT the mean result's."""
 
     def _row(self, index: int) -> Text:
         entry, ink = self._entries[index], self.ink
-        stats, has_servers = entry.stats, len({origin.server for origin in self.workspace.session.origins}) > 1
+        stats = entry.stats
 
         def rate(count: int, is_alarming: bool) -> Text:
             if not count:
@@ -181,7 +187,7 @@ DEF is the definition's size, RESULT the mean result's."""
             )
 
         recent = stats.latencies[-SPARK_CALLS:]
-        spark = "".join(SPARKS[int(7 * latency / (max(recent) or 1))] for latency in recent)
+        spark = "".join(SPARKS[int(6 * latency / (max(recent) or 1))] for latency in recent)
         cells: list[str | Text] = [
             f"{stats.calls:,}" if stats.calls < 100_000 else f"{stats.calls // 1000}k",
             rate(stats.errors + stats.silent, False),
@@ -191,7 +197,7 @@ DEF is the definition's size, RESULT the mean result's."""
             size(stats.mean_result_bytes) if stats.latencies else "",
         ]
         pin = Text(entry.pin, {"pinned": ink.dim, "rejected": ink.error}.get(entry.pin, ink.warning))
-        return self._line(f"{short_name(entry.server)}: " * has_servers + one_line(entry.tool), pin, cells, spark)
+        return self._line(self._label(entry), pin, cells, spark)
 
     def _headline(self, width: int) -> Text:
         total = size(sum(entry.definition_bytes for entry in self._entries))

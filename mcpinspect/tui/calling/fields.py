@@ -1,6 +1,7 @@
 """A schema as a flat list of fields, and what is typed in them as arguments."""
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any, Literal, NamedTuple
 
 from mcpinspect.wire.jsontext import Json, as_list, as_object, compact, escape_hidden, loads
@@ -48,12 +49,8 @@ class Field(NamedTuple):
 
 
 def fields_of(schema: Json) -> list[Field]:
-    fields = []
-    for field in _fields(schema, schema, (), True):
-        fields.append(field)
-        if len(fields) == MAX_FIELDS:
-            break
-    return fields
+    """Required ones first."""
+    return sorted(islice(_fields(schema, schema, (), True), MAX_FIELDS), key=lambda field: not field.required)
 
 
 def value_at(arguments: Any, path: tuple[str, ...]) -> Any:

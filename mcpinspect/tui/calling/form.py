@@ -20,7 +20,7 @@ from mcpinspect.wire.jsontext import Json, compact, escape_hidden, loads, pretty
 class Form(Dialog[Json | Literal[False]]):
     """Arguments that break the schema are pointed out once and then sent: trying them is what an inspector is for."""
 
-    AUTO_FOCUS = None
+    AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+s", "send", "send", priority=True, key_display="⏎/^s"),
         Binding("enter", "send", show=False),

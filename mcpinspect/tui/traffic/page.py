@@ -190,7 +190,7 @@ class TrafficPage(Page):
     def _heading(self, width: int) -> Text:
         line = Text(self._columns.heading(self.workspace.view.sort))
         unseen = len(self.workspace.view) - self._paused_at
-        if not self.follows and unseen > 0 and self.workspace.view.sort == "time" and not self.workspace.is_loading:
+        if not self.follows and unseen > 0 and self.workspace.view.sort == "time" and self.workspace.mode != "replay":
             note = f" ↓ {unseen:,} new, G follows "
             line.truncate(width - len(note), pad=True)
             line.append(note, self.ink.warning)

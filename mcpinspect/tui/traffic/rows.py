@@ -68,7 +68,7 @@ class RowPainter:
         view, table = self._view, self._view.session.table
         shape = view.shape(row)
         flag, severity = self._flag(shape, columns.flag)
-        quiet = ink.dim if shape.method != "tools/call" else Style()
+        quiet = ink.dim if shape.method != "tools/call" and severity == "note" else Style()
         line = Text(style={"error": ink.error_row, "warning": ink.warning_row}.get(severity, ""))
         line.append(time.strftime("%H:%M:%S ", time.localtime(min(max(table.time[row], 0), 1e11))), ink.dim)
         if columns.server:
