@@ -98,7 +98,7 @@ class Relay:
             self._step(self._tick)
         if self._stopping and not self._client_left:
             self._recorder.add(Closed())
-        if self._client_left:
+        while self._client_left and self.gate.has_waiting_calls:
             self._step(lambda now: self.gate.fail_check("the session ended", now))
         self._to_server.close_soon()
         self._upstream.wait(0.3 if self._stopping or not self._pumps[0].is_alive() else 0)
@@ -109,11 +109,13 @@ class Relay:
     def _is_over(self) -> bool:
         if self._stopping or not self._client_left:
             return self._stopping
-        if not self.gate.has_waiting_calls:
-            self._to_server.close_soon()
-        elif not self.gate.has_open_calls:
-            # The check has its own deadline, and a server may just be slow to start.
-            self._last_answer = time.time()
+        # Outside the lock a call can be between the gate and the outlet, and the end of input would overtake it.
+        with self._lock:
+            if not self.gate.has_waiting_calls:
+                self._to_server.close_soon()
+            elif not self.gate.has_open_calls:
+                # The check has its own deadline, and a server may just be slow to start.
+                self._last_answer = time.time()
         return time.time() - self._last_answer > GRACE_SECONDS
 
     def _finish(self, status: int) -> None:

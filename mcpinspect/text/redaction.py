@@ -33,26 +33,31 @@ _PUBLIC_TOKEN = re.compile(
 # Words that describe a secret and are not one. Findings rest on them: "password: required".
 _NOT_A_SECRET = re.compile(
     r"(?i)|null|none|nil|true|false|undefined|required|optional|missing|invalid|expired|revoked|empty|unset|not|no"
-    r"|failed|failure|error|denied|incorrect|wrong|unauthorized|field|input|expected|str|string|int|bool|\*+|\d{1,3}"
+    r"|failed|failure|error|denied|incorrect|wrong|unauthorized|field|input|expected|\*+|\d{1,3}|%[sr]"
+    r"|str|string|int|bool|boolean|number|bytes|object|any"
     r"|\$\{[^}]*\}|\$[A-Z_]*|<[^>]*>|(?:bearer |basic )?\[redacted:[0-9a-f]{12}\]?"
 )
 _SCHEME = re.compile(r"(?i)^(?:bearer|basic) ")
 _SCHEMA_TYPES = ("string", "number", "integer", "boolean", "object", "array")
 
 _NAME_ANCHORS = "oken OKEN assw ASSW assW ass_w assphrase ecret ECRET redential REDENTIAL uthorization UTHORIZATION"
-_NAME_ANCHORS += ' ookie OOKIE _key -key Key KEY ikey key" _pwd Pwd _PWD Pass PASS _pass pass" auth" Auth AUTH'
+_NAME_ANCHORS += " ookie OOKIE _key -key Key KEY ikey ekey skey"
+_NAME_ANCHORS += ' _pwd Pwd _PWD _PASS _pass Pass" pass" Auth" auth" AUTH"'
 _NAME_PART = re.compile(rb"[\w.-]{0,40}+")
 _ASSIGNMENT = re.compile(
     rb"""(?:(?P<quote>\\{0,3}["'])?[ \t]{0,8}+(?P<sign>=>|:=|[:=])(?![=:])[ \t]{0,8}+| (?![-=]))"""
-    rb"""(?:"(?P<whole>(?:[^"\n\\]++|\\.)*+)|\\{1,3}"(?P<a>[^"\n\\]*+(?:\\[^"][^"\n\\]*+)*+)|'(?P<b>[^'\n]*+)"""
+    rb"""(?:[bfru](?=["']))?(?:"(?P<whole>(?:[^"\n\\]++|\\.)*+)|\\{1,3}"(?P<a>[^"\n\\]*+(?:\\[^"][^"\n\\]*+)*+)|'(?P<b>[^'\n]*+)"""
     rb"""|(?:(?i:bearer|basic|token) )?(?P<bare>[^\s"'&,;<>(){}\[\]\\]++))"""
 )
-# What source code assigns: a call, an index, a generic type, or another object's secret.
+# What follows a name in source code: a call, an index, a type, or another object's secret.
 _EXPRESSION = re.compile(
     rb"(?:await|new|async|function|lambda|yield)[ (]|(?:self|this|os|process)\.[A-Za-z_]"
     rb"|(?:[a-z]++(?:[_.]?+[A-Za-z]++){0,8}+|(?:[A-Z][a-z]{2,}+){1,4}+(?:\.[a-z_]++)?)[(\[<]"
+    rb"|(?<== )[\w.]++[(\[]|(?<= )(?:\w++\.)++[A-Z][a-z]{2}[A-Za-z]*+(?![\w-])"
+    rb"|(?<=: )(?:[A-Z][a-z]{2,}+)++(?:[,)]| [=|])"
 )
 _ATTRIBUTE = re.compile(rb"(?:[A-Za-z_]{1,40}+\.){1,4}+[A-Za-z_]{1,40}+")
+_IDENTIFIER = re.compile(r"[A-Za-z_.]+")
 _REST_OF_LINE = re.compile(rb"""[^\r\n"'\\]*+""")
 _SHAPES = {
     "ghp_ gho_ ghu_ ghs_ ghr_ npm_ hf_ ntn_ shpat_ lin_api_ dop_v1_ gsk_": rb"[a-z_1]{3,8}[A-Za-z0-9]{28,}+",
@@ -250,16 +255,17 @@ class Redactor:
             if end > done:
                 start = max(start, done)
                 secret = _decode(data[start:end])
-                hidden = self._hide(secret)
+                # In text this may be a variable's name, and looking for it elsewhere would spread the mistake.
+                hidden = self._hide(secret, learn=not _IDENTIFIER.fullmatch(secret))
                 pieces += [_decode(data[done:start]), hidden.join([quote.decode() * (hidden != secret)] * 2)]
                 done = end
         return "".join([*pieces, _decode(data[done:])]) if pieces else text
 
-    def _hide(self, secret: str) -> str:
+    def _hide(self, secret: str, learn: bool = True) -> str:
         if _NOT_A_SECRET.fullmatch(secret.strip()):
             return secret
         secret = _SCHEME.sub("", secret)
-        if secret not in self._seen and _is_distinctive(secret):
+        if learn and secret not in self._seen and _is_distinctive(secret):
             if len(self._seen) == REMEMBERED:
                 del self._seen[next(iter(self._seen))]
             self._seen[secret], self._has_learnt = None, True

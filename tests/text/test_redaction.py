@@ -50,6 +50,7 @@ def test_hides_a_token_by_its_shape(token):
         "db:\n  password: %s\n  port: 5432",
         "client(api_key='%s')",
         'token := "%s"',
+        "User(password=b'%s')",
         "curl -H 'Authorization: Bearer %s' x",
         "Cookie: %s",
         "postgres://shop:%s@db/orders",
@@ -83,6 +84,9 @@ def test_json_inside_a_string_stays_json(secret):
         "def login(password: str, token: Optional[str] = None): ...",
         "const token = await login(); const apiKey = process.env.KEY;",
         "match Token::Number(n)",
+        "--- PASS: TestCheckout (0.01s)",
+        "def send(cookies: CookieTypes | None, token: tokenize.TokenInfo, secret: bytes): ...",
+        "credentials = base64.b64encode(pair)\nauth_key = _partition()",
         "export API_KEY=${API_KEY} TOKEN=<your token>",
         'if line == "-----BEGIN PRIVATE KEY-----": read_the_rest_of_it()',
         "see https://example.com:8080/a@b and git@example.com:a/b.git",
@@ -104,6 +108,10 @@ def test_a_known_secret_is_hidden_wherever_it_turns_up():
     redactor.learn_environment({"SHOP_TOKEN": "env-" + BODY, "LANG": "en_GB.UTF-8"})
     assert SECRET not in json.dumps(redactor.value({"before": f"I made {SECRET}", "api_key": SECRET}))
     assert masked(redactor.text(f"{SECRET} env-{BODY} en_GB.UTF-8")) == "# # en_GB.UTF-8"
+
+
+def test_a_variable_taken_for_a_secret_is_hidden_only_there():
+    assert masked(Redactor().text("token = next_item\nprint(next_item)")) == "token = #\nprint(next_item)"
 
 
 def test_headers_commands_and_urls():
@@ -166,8 +174,8 @@ def test_hostile_text_finishes():
     """Quadratic work on any of these would take many minutes."""
     program = r"""
 from mcpinspect.text.redaction import Redactor
-units = ["eyJ", "-eyJ", "token", "token=a.", "token='", 'token="\\', "token=a_b", "Bearer ", "://a:", "sk-", "Cookie: a ",
-         "-----BEGIN PRIVATE KEY-----\\", "API key: a", "ghp_"]
+units = ["eyJ", "-eyJ", "token", "token=a.", "token='", 'token="\\', "token=a_b", "Bearer ", "://a:", "sk-",
+         "-----BEGIN PRIVATE KEY-----\\", "API key: a", "ghp_", "Cookie: a ", "token = a.", "token: Aaa"]
 for text in [unit * (200_000 // len(unit)) for unit in units] + [unit + "\\" * 200_000 for unit in units]:
     Redactor().may_hold_secret(text.encode()), Redactor().text(text)
 assert "-7-" not in str(Redactor().value([{"token": f"secret-{n}-" * 9} for n in range(10_000)]))
