@@ -26,6 +26,7 @@ MAX_UNREAD = 64
 ORDER_SECONDS = 5
 UNREACHABLE = 2
 
+_LOGIN_FAILED = "HTTP 401, and the login failed ({}). If the server takes a token, give it with --header"
 _NO_CONNECTION = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 
 
@@ -181,7 +182,7 @@ class Remote:
         """Each request in the frame gets the server's own JSON-RPC error if it sent one, else ours."""
         refusal = error if isinstance(error, Refused) else None
         is_about_login = _is_about_login(error)
-        reason = str(refusal or (f"the login failed: {error}" if is_about_login else http.describe(error)))
+        reason = str(refusal or (_LOGIN_FAILED.format(error) if is_about_login else http.describe(error)))
         own = {"error": refusal.error} if refusal and isinstance(refusal.error.get("code"), int) else {}
         for id in requests_in(frame):
             text = f"mcpinspect: {self._shown_url}: {reason}"

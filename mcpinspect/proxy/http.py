@@ -80,10 +80,13 @@ async def events(response: httpx2.Response) -> AsyncIterator[Event]:
         yield rest
 
 
-def message_in(event: Event) -> bytes:
-    """Events of other types carry keep-alives and the like, which are no part of the conversation."""
-    data = event.field(b"data") or b""
-    return data if b'"jsonrpc"' in data or event.field(b"event") in (None, b"", b"message") else b""
+def opened(event: Event) -> tuple[Event, bytes]:
+    """The event without its data, whose fields are cheap to read however large that is, and the message in it.
+
+    Events of other types carry keep-alives and the like, which are no part of the conversation.
+    """
+    fields, data = Event(event.with_data(b"")), event.field(b"data") or b""
+    return fields, data if fields.field(b"event") in (None, b"", b"message") or b'"jsonrpc"' in data else b""
 
 
 def as_line(data: bytes) -> bytes:

@@ -107,8 +107,9 @@ class Inquiry:
             with suppress(TimeoutError):
                 async with asyncio.timeout(LINGER_SECONDS if until_answered and not self._waiting else None) as linger:
                     async for event in http.events(response):
-                        self._note_place(event)
-                        await self._take(http.message_in(event))
+                        fields, data = http.opened(event)
+                        self._note_place(fields)
+                        await self._take(data)
                         if until_answered and not self._waiting and linger.when() is None:
                             linger.reschedule(asyncio.get_running_loop().time() + LINGER_SECONDS)
         except httpx2.TransportError:
@@ -122,7 +123,7 @@ class Inquiry:
             self._pause = min(max(int(retry[:9]) / 1000, 0.01), 60)
 
     async def _take(self, data: bytes) -> None:
-        if not data.strip():
+        if not data or data.isspace():
             return
         frame = parse(http.as_line(data))
         replies = (message for message in frame.messages if not message.method)

@@ -56,11 +56,12 @@ class Line:
             passage.response.whole(202, [])
 
     def close(self, passage: Passage) -> None:
-        """Closing a response cancels its call, unless the call was sent and its answer can still be fetched."""
+        """The gate forgets a request whose answer can no longer arrive. The server sees only its connection close."""
         self.passages.remove(passage)
         if passage.forwarding:
             passage.forwarding.cancel()
-        if passage.unanswered and not (passage.forwarding and (self.has_session or passage.last_event)):
+        may_come_later = passage.last_event or (self.has_session and not passage.response.was_abandoned)
+        if passage.unanswered and not (passage.forwarding and may_come_later):
             reasons = [{"requestId": id, "reason": "the response was closed"} for id in passage.unanswered]
             self.gate.from_client([frame_of(notification(eras.CANCELLED, reason)) for reason in reasons], time.time())
             self._route()
@@ -141,12 +142,12 @@ class Line:
         else:
             response.start(*head)
         async for event in http.events(upstream):
-            if may_be_old and event.field(b"event") == b"endpoint":
+            fields, data = http.opened(event)
+            if may_be_old and fields.field(b"event") == b"endpoint":
                 self._fail(passage, OLD_TRANSPORT, 501)
                 return
-            if not passage.is_modern and (id := event.field(b"id")):
+            if not passage.is_modern and (id := fields.field(b"id")):
                 passage.last_event = id.decode("utf-8", "replace")
-            data = http.message_in(event)
             passed = self._through_gate(passage, data)
             response.start(*head)
             response.write(event.raw if passed == data else event.with_data(passed))

@@ -32,6 +32,7 @@ class Response:
     def __init__(self) -> None:
         self.is_started = False
         self.is_ended = False
+        self.was_abandoned = False
         self._parts: asyncio.Queue[dict[str, object] | None] = asyncio.Queue()
 
     def start(self, status: int, headers: RawHeaders) -> None:
@@ -73,6 +74,7 @@ class Response:
         async def end_on_disconnect() -> None:
             while (await receive())["type"] != "http.disconnect":
                 pass
+            self.was_abandoned = not self.is_ended
             self.end()
 
         watcher = asyncio.create_task(end_on_disconnect())

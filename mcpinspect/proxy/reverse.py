@@ -47,11 +47,12 @@ def serve_reverse(setup: Setup, port: int, say: Callable[[str], None]) -> int:
         desk = Desk(setup, say)
         async with http.new_client() as client:
             proxy = ReverseProxy(desk, client, say)
-            ticker = http.spawn(proxy.keep_time())
+            chores = http.spawn(proxy.keep_time()), http.spawn(proxy.keep_record())
             try:
                 yield proxy.handle
             finally:
-                ticker.cancel()
+                for chore in chores:
+                    chore.cancel()
                 desk.recorder.add(Closed())
                 desk.recorder.close()
 
@@ -70,13 +71,16 @@ class ReverseProxy:
         # Lines with no session, by the last event of a response that may yet be resumed.
         self._interrupted: OrderedDict[str, Line] = OrderedDict()
         self._active: set[Line] = set()
+        self._redacting = asyncio.Lock()
         if self._own_headers:
             say("every program on this machine can reach the server through this port, with the headers that you gave")
 
     async def handle(self, request: Request, body: bytes, response: Response) -> Callable[[], None]:
         passage = Passage(request, body, response, self._url, self._own_headers)
-        # The recording holds no header, but a server may echo one.
-        self._desk.redactor.value(passage.credentials)
+        if passage.credentials:
+            # The recording holds no header, but a server may echo one.
+            async with self._redacting:
+                self._desk.redactor.value(passage.credentials)
         line, caller = self._line_for(passage)
         self._active.add(line)
         self._end_cancelled(line, passage)
@@ -89,7 +93,14 @@ class ReverseProxy:
             for line in list(self._active):
                 line.tick()
             self._active = {line for line in self._active if not line.is_idle}
-            self._desk.recorder.flush()
+
+    async def keep_record(self) -> None:
+        """In a thread, so that one client's large result does not make the others wait for the disk."""
+        while True:
+            await asyncio.sleep(TICK_SECONDS / 2)
+            if self._desk.recorder.queue:
+                async with self._redacting:
+                    await asyncio.to_thread(self._desk.recorder.flush)
 
     def _line_for(self, passage: Passage) -> tuple[Line, _Caller | None]:
         if session := passage.headers.get(http.SESSION):
@@ -122,7 +133,6 @@ class ReverseProxy:
             _recall(self._interrupted, passage.last_event, lambda: line)
         elif caller and not (passage.unanswered or line.has_session):
             caller.spare_lines.append(line)
-        self._desk.recorder.flush()
 
     def _see_response(self, line: Line, passage: Passage, upstream: httpx2.Response) -> None:
         if not line.has_session and passage.is_handshake and (session := upstream.headers.get(http.SESSION)):

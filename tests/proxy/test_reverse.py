@@ -24,7 +24,9 @@ CALL = {"name": "search", "arguments": {"query": "boots"}}
 RECORDING = Path("r.jsonl")
 MODES = {"legacy": "legacy", "modern": "2026-07-28"}
 each_kind_of_line = pytest.mark.parametrize(
-    ("era", "sessions"), [("legacy", True), ("legacy", False), ("modern", False)], ids=["session", "stateless", "modern"]
+    ("era", "sessions"),
+    [("legacy", True), ("legacy", False), ("modern", False)],
+    ids=["session", "stateless", "modern"],
 )
 
 
@@ -274,9 +276,11 @@ def test_a_call_cancelled_while_held_is_never_sent(stub, watched, background, er
     assert [row["outcome"] for row in recorded_calls()] == ["cancelled", "ok"]
 
 
-def test_closing_a_modern_response_closes_the_servers(stub):
+@each_kind_of_line
+def test_closing_a_response_closes_the_servers_and_is_no_hang(stub, era, sessions):
+    stub.sessions = sessions
     stub.on["tools/call"] = lambda visit: (visit.stream(), visit.wait_for_hangup())
-    with proxying(stub.url) as proxy, WebClient(proxy.url, "modern") as client:
+    with proxying(stub.url) as proxy, WebClient(proxy.url, era) as client:
         with closing(client.start("tools/call", CALL)):
             assert not stub.hangups
         eventually(lambda: stub.hangups)
@@ -312,13 +316,20 @@ def test_warn_alters_nothing(stub):
 
 
 @pytest.mark.parametrize(("era", "streams"), [("legacy", True), ("modern", False)])
-def test_repair_flags_failures_and_gives_up_on_a_hung_call(stub, era, streams):
+def test_repair_flags_a_failure(stub, era, streams):
     stub.streams = streams
-    with proxying(stub.url, "--repair", "--timeout", "1.5") as proxy, WebClient(proxy.url, era) as client:
-        stub.on["tools/call"] = lambda visit: visit.answer(text("Error: API rate limit exceeded"))
+    stub.on["tools/call"] = lambda visit: visit.answer(text("Error: API rate limit exceeded"))
+    with proxying(stub.url, "--repair") as proxy, WebClient(proxy.url, era) as client:
         mended = client.call("other")
-        assert mended["isError"] and "rate limit" in said(mended)
-        stub.on["tools/call"] = lambda visit: visit.wait_for_hangup()
+    assert mended["isError"] and "rate limit" in said(mended)
+
+
+@pytest.mark.parametrize("era", ["legacy", "modern"])
+def test_repair_gives_up_on_a_hung_call_and_cancels_it(stub, era):
+    stub.on["tools/call"] = lambda visit: visit.wait_for_hangup()
+    flags = ["--repair", "--timeout", "1", "--recheck", "never"]
+    with proxying(stub.url, *flags) as proxy, WebClient(proxy.url, era) as client:
+        client.tools()
         assert "may still have happened" in said(client.call("other"))
         eventually(lambda: stub.hangups if era == "modern" else stub.seen("notifications/cancelled"))
 
