@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
@@ -28,13 +29,15 @@ BATCH = 512
 LONGEST_PAYLOAD = 8000
 
 
-class _LastMessage(logging.Handler):
+class _FirstMessage(logging.Handler):
     """The exporter says why it failed only in its log."""
 
     text = "it did not accept the spans"
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.text = record.getMessage() if self.text == _LastMessage.text else self.text
+        if self.text == _FirstMessage.text:
+            cause = re.search(r"\[Errno -?\d+\] ([\w ]+)", record.getMessage())
+            self.text = cause[1].lower() if cause else record.getMessage()
 
 
 class Collector:
@@ -51,7 +54,7 @@ class Collector:
         self._resource = Resource.create({"service.name": os.environ.get("OTEL_SERVICE_NAME") or "mcpinspect"})
         self._scope = InstrumentationScope("mcpinspect", __version__)
         self._ids = RandomIdGenerator()
-        self._log = _LastMessage()
+        self._log = _FirstMessage()
         logging.getLogger("opentelemetry").addHandler(self._log)
 
     def send(self, session: Session, rows: Sequence[int]) -> None:

@@ -23,6 +23,8 @@ _ENVELOPE = [
     b'"resulttype":"complete"',
     *(b'"%b":' % name.lower().encode() for name in _ENVELOPE_NAMES.split()),
 ]
+# Masking costs a pass for each word. Only a common letter is in more of them, and nearly every payload holds it too.
+MOST_MASKED = 6
 _TIMESTAMP = len(b'{"t":1700000000.000000')
 
 
@@ -35,6 +37,8 @@ class TextSearch:
         forms = {json.dumps(case, ensure_ascii=escape)[1:-1] for case in cases for escape in (False, True)}
         self._needles = {form.encode("utf-8", "replace").lower() for form in {*forms, text}}
         self._envelope = [word for word in _ENVELOPE if any(needle in word for needle in self._needles)]
+        if len(self._envelope) > MOST_MASKED:
+            self._envelope = []
         self._marks: dict[Reader, bytearray] = {}
         self._searched: dict[Reader, int] = {}
 
