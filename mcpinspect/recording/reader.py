@@ -27,8 +27,10 @@ _decode = msgspec.json.Decoder(Record).decode
 
 
 def decode(line: bytes) -> Record | None:
-    with suppress(ValueError, RecursionError):
+    try:
         return _decode(line)
+    except (ValueError, RecursionError):
+        pass
     try:
         value = as_object(loads(line))
         message = value.pop("msg", None)
