@@ -438,3 +438,13 @@ class TestVaryingListsAndFailedChecks:
         delivered = len(scene.client_got)
         scene.answer(scene.inbox[-1]["id"], {"tools": scene.tools})
         assert (len(scene.client_got), len(scene.sent())) == (delivered, 1)
+
+    def test_the_late_answer_to_a_failed_check_vouches_for_nothing(self, scene):
+        scene.from_client(scene.call_of("search"))
+        scene.wait(11)
+        abandoned = scene.inbox.pop()["id"]
+        id = scene.from_client(scene.call_of("search"))
+        scene.answer(abandoned, {"tools": scene.tools})
+        scene.tools[0] = RENAMED
+        scene.serve()
+        assert (scene.reply(id)["result"]["isError"], scene.sent()) == (True, [])

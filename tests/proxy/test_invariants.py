@@ -22,8 +22,10 @@ def mark(name, version):
 
 def definition(name, version):
     """Versions 0 and 1 differ compatibly, 2 in meaning, and 3 breaks."""
-    if version is None or name == INSTRUCTIONS:
-        return (version is not None and instructions_definition(mark(name, version))) or None
+    if version is None:
+        return None
+    if name == INSTRUCTIONS:
+        return instructions_definition(mark(name, version))
     parameters = {"x": "string"} if version < 3 else {"y": "string"}
     if version == 1:
         return tool(name, mark(name, 0), x="string", z={"type": "string", "description": mark(name, 1)})
@@ -38,8 +40,8 @@ class Conversation(RuleBasedStateMachine):
         self.scene.page_size = page_size
         self.reviewed = {mark(name, 0) for name in "ab"}
         self.calls, self.cancelled, self.judged = {}, set(), 0
-        # When each call arrived, and each tool that the server has put in a list since.
-        self.clock, self.asked, self.served = 0, {}, []
+        # Each list request that the server has answered, with its page.
+        self.served = []
 
     @rule(names=st.lists(NAMES, min_size=1, max_size=3), argument=st.sampled_from("xy"))
     def call(self, names, argument):
@@ -108,6 +110,7 @@ class Conversation(RuleBasedStateMachine):
         got = self.scene.server_got
         for call in (message for message in got[self.judged :] if message["method"] == "tools/call"):
             own = [(request, tools) for request, tools in self.served if isinstance(request["id"], str)]
+            own.sort(key=lambda page: got.index(page[0]))
             first_page = max(i for i, (request, _) in enumerate(own) if "cursor" not in request.get("params", {}))
             assert got.index(own[first_page][0]) >= self.calls[call["id"]]
             name = call["params"]["name"]

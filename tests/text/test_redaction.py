@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from mcpinspect.checks.calls import check_result
 from mcpinspect.checks.tool import Tool
-from mcpinspect.text.redaction import PLACEHOLDER, WINDOW, Redactor
+from mcpinspect.text.redaction import PLACEHOLDER, Redactor
+from mcpinspect.text.secrets import WINDOW
 from tests.support.rig import PATIENCE, text, tool
 
 SECRET = "Zq81xw-Plk2"
