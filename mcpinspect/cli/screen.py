@@ -1,5 +1,6 @@
 """Opens the inspector on this terminal."""
 
+import gc
 import os
 import sys
 from contextlib import nullcontext
@@ -29,6 +30,8 @@ async def inspect(workspace: "Workspace", caller: "Caller | None" = None) -> lis
     from mcpinspect.tui.app import Inspector
 
     app = Inspector(workspace, caller)
+    # Going over all that has been imported would make each full collection a visible pause.
+    gc.freeze()
     with Register(workspace.home).watching() if workspace.mode != "replay" else nullcontext():
         async with app.caller:
             choice = await app.run_async()

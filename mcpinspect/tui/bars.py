@@ -49,7 +49,8 @@ def on_click(action: str) -> Style:
 def keys_that_apply(screen: Screen[Any]) -> list[Binding]:
     """One binding for each action, the screen's own first."""
     active = sorted(
-        screen.active_bindings.values(), key=lambda each: (each.node is screen.app, each.node is not screen)
+        screen.active_bindings.values(),
+        key=lambda each: (each.node is screen.app, each.node is not screen, each.binding.action == "dismiss(None)"),
     )
     by_action: dict[str, Binding] = {}
     for binding in (each.binding for each in active if each.enabled):

@@ -17,6 +17,11 @@ Kind = Literal["text", "json", "plain", "dim", "good", "note", "warning", "error
 STEP_CHARACTERS = 30_000
 LONGEST_UNWRAPPED = 10_000
 
+_STARTS_LIKE_JSON = re.compile(r"\s*[{\[]")
+
+# A row and its kind. The garbage collector stops tracking plain tuples, and there may be a million.
+Row = tuple[str, Kind]
+
 
 class Block(NamedTuple):
     text: str
@@ -32,20 +37,23 @@ def json_block(value: object) -> Block:
 
 def text_block(text: str) -> Block:
     """JSON inside text is laid out as JSON."""
+    if not _STARTS_LIKE_JSON.match(text):
+        return Block(text)
     try:
-        return json_block(loads(text)) if text.lstrip()[:1] in ("{", "[") else Block(text)
-    except ValueError:
+        # Only decoding turns escapes back into readable letters, and it takes several times as long.
+        return json_block(loads(text)) if "\\u" in text else Block(msgspec.json.format(text), "json")
+    except (ValueError, RecursionError):
         return Block(text)
 
 
-def lay_out(blocks: list[Block], width: int | None) -> Iterator[list[Block]]:
+def lay_out(blocks: list[Block], width: int | None) -> Iterator[list[Row]]:
     """Batches of rows that are safe to show. With no width, only enormous lines are broken."""
     for text, kind in blocks:
         start = 0
         while True:
             end = _step_end(text, start)
             lines = visible(text[start:end]).removesuffix("\n").split("\n")
-            yield [Block(row, kind) for line in lines for row in _wrapped(line, width or LONGEST_UNWRAPPED)]
+            yield [(row, kind) for line in lines for row in _wrapped(line, width or LONGEST_UNWRAPPED)]
             if (start := end) >= len(text):
                 break
 
@@ -64,8 +72,18 @@ def _wrapped(line: str, width: int) -> list[str]:
         return [line]
     indent = " " * min(len(line) - len(line.lstrip(" ")), width // 3)
     room, line = max(2, width - len(indent)), line[len(indent) :]
-    rows = _words(room).findall(line) if cells <= len(indent) + len(line) else chop_cells(line, room)
+    rows = _words(room).findall(line) if cells <= len(indent) + len(line) else _wide_rows(line, room)
     return [indent + row for row in rows]
+
+
+def _wide_rows(line: str, width: int) -> Iterator[str]:
+    start = 0
+    while start < len(line):
+        row = chop_cells(line[start : start + width + 1], width)[0]
+        if start + len(row) < len(line):
+            row = row[: row.rfind(" ", len(row) // 2) + 1 or None]
+        yield row
+        start += len(row) or 1
 
 
 @cache

@@ -51,7 +51,7 @@ def _ink(*colours: str) -> Ink:
         """A terminal's own palette cannot be blended, and there the glyphs do the work."""
         return Style() if is_ansi else Style(bgcolor=paper.blend(colour, strength).rich_color)
 
-    dim = Style(dim=True) if is_ansi else pen(paper.blend(text, 0.62))
+    dim = Style(dim=True) if is_ansi else pen(paper.blend(text, 0.66))
     emphasis = Style(bold=True, underline=True)
     return Ink(
         dim=dim,
@@ -60,7 +60,7 @@ def _ink(*colours: str) -> Ink:
         good=pen(good),
         warning=pen(warning, bold=True),
         error=pen(error, bold=True),
-        cursor=Style(reverse=True) if is_ansi else wash(primary, 0.35),
+        cursor=Style(reverse=True) if is_ansi else wash(primary, 0.35 if paper.brightness < 0.5 else 0.2),
         resting_cursor=wash(text, 0.12),
         error_row=wash(error, 0.14),
         warning_row=wash(warning, 0.1),

@@ -63,14 +63,18 @@ class Lines(ScrollView, can_focus=True, inherit_bindings=False):
     def height(self) -> int:
         return max(1, self.scrollable_content_region.height)
 
-    def set_count(self, count: int, width: int = 0) -> None:
+    def set_count(self, count: int) -> None:
+        self.set_extent(count)
+        self.refresh()
+
+    def set_extent(self, count: int, width: int = 0) -> None:
+        """Redraws only the scrollbars."""
         self.count = count
         # Setting the reactive would lay out the whole screen again, at every new row.
         size = Size(width, count)
         if size != self.virtual_size:
             self.set_reactive(Lines.virtual_size, size)
             self._scroll_update(size)
-        self.refresh()
 
     def go_to(self, index: int) -> None:
         self.scroll_to(y=index, animate=False, immediate=True, force=True)
@@ -113,8 +117,8 @@ class Rows(Lines):
 
     cursor = 0
 
-    def set_count(self, count: int, width: int = 0) -> None:
-        super().set_count(count, width)
+    def set_count(self, count: int) -> None:
+        super().set_count(count)
         self.cursor = max(0, min(self.cursor, count - 1))
 
     def put_cursor(self, index: int) -> None:

@@ -11,7 +11,7 @@ from rich.text import Text
 from textual.binding import Binding, BindingType
 
 from mcpinspect.text.safe import visible
-from mcpinspect.tui.document import Block, lay_out
+from mcpinspect.tui.document import Block, Row, lay_out
 from mcpinspect.tui.lines import Lines
 
 _JSON_KEY = re.compile(r'^ *"(?:[^"\\]|\\.){0,200}"(?=: )')
@@ -31,8 +31,8 @@ class Payload(Lines):
         self.wraps = True
         self.sought = ""
         self._evidence: Sequence[str] = ()
-        self._rows: list[Block] = []
-        self._rest: Iterator[list[Block]] = iter(())
+        self._rows: list[Row] = []
+        self._rest: Iterator[list[Row]] = iter(())
         self._laid_out_for = 0
         self._widest = 0
         self._found_at = -1
@@ -47,6 +47,7 @@ class Payload(Lines):
         self._laid_out_for, self._rows, self._widest, self._found_at = self.width, [], 0, -1
         self._rest = lay_out(blocks, max(10, self.width - 1) if self.wraps else None)
         self._lay_out_more(top + self.height)
+        self.refresh()
         self.go_to(self.count if self._to_end else top)
 
     def toggle_wrap(self) -> None:
@@ -61,7 +62,7 @@ class Payload(Lines):
         order = (
             chain(range(here + 1, count), range(here + 1)) if direction > 0 else range(here - 1, here - 1 - count, -1)
         )
-        found = next((index % count for index in order if sought in self._rows[index % count].text.lower()), None)
+        found = next((index % count for index in order if sought in self._rows[index % count][0].lower()), None)
         if found is not None:
             self._found_at = found
             self.go_to(found - self.height // 3)
@@ -81,11 +82,11 @@ class Payload(Lines):
     def _lay_out_more(self, at_least: int = 0) -> None:
         for rows in self._rest:
             self._rows += rows
-            self._widest = 0 if self.wraps else max(self._widest, *(cell_len(row.text) for row in rows))
+            self._widest = 0 if self.wraps else max(self._widest, *(cell_len(row) for row, _ in rows))
             if len(self._rows) > at_least:
                 self.set_timer(0.004, partial(self._go_on, self._rest))
                 break
-        self.set_count(len(self._rows), self._widest)
+        self.set_extent(len(self._rows), self._widest)
 
     def _go_on(self, rest: object) -> None:
         if rest is self._rest:

@@ -44,12 +44,12 @@ compatible: only additions"""
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("a", "accept", "accept", tooltip="Accept: pin the definition on the right"),
         Binding("x", "reject", "reject", tooltip="Reject: keep the pin, and fail this tool's calls"),
-        Binding("i", "ignore", "ignore field", tooltip="Ignore one field of this tool from now on"),
+        Binding("i", "ignore", "ignore", tooltip="Ignore one field of this tool from now on"),
         Binding("z", "undo", "undo", tooltip="Undo the last decision"),
-        Binding("n", "step(1)", "next", tooltip="Next change, then the next tool"),
-        Binding("N", "step(-1)", "previous", show=False, tooltip="Previous change"),
+        Binding("A", "accept_all", "all", tooltip="Accept all that are still open"),
         Binding("escape,d", "app.pop_screen", "back"),
-        Binding("A", "accept_all", "accept all", tooltip="Accept all that are still open"),
+        Binding("n", "step(1)", "next change", tooltip="Next change, then the next tool"),
+        Binding("N", "step(-1)", "previous", show=False, tooltip="Previous change"),
         Binding("space", "page", "scroll", tooltip="Scroll the comparison down"),
         Binding("u", "unfold", "unfold", tooltip="Show or fold the unchanged lines"),
     ]
@@ -224,7 +224,7 @@ compatible: only additions"""
                     ink.error,
                 )
             )
-            shown = list(dict(weight.broken).items())[:BROKEN_CALLS_SHOWN]
+            shown = list(dict(weight.broken).items())[: BROKEN_CALLS_SHOWN if self.app.size.height > 30 else 1]
             lines += [
                 Text.assemble(f"  {one_line(asked, 60)}  ", (one_line(why, 100), ink.dim)) for asked, why in shown
             ]
@@ -245,8 +245,8 @@ compatible: only additions"""
             else {"accepted": ink.good, "rejected": ink.error}.get(review.state, ink.dim)
         )
         longest = max(len(each.tool) for each in self._reviews)
-        name = fit(one_line(review.tool), max(4, min(self._rows.width - 15, longest + 1)))
-        room = self._rows.width - len(name) - 16
+        name_room = max(4, min(self._rows.width - 15, longest + 1))
+        name, room = fit(one_line(review.tool), name_room), self._rows.width - name_room - 16
         gist = fit(one_line("; ".join(review.event.changes[:3])), room) if room > 15 else ""
         return Text.assemble(
             (f"{_GLYPHS[review.state]} ", style),

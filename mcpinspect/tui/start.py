@@ -45,17 +45,15 @@ class StartScreen(Page):
         self._rows = Rows(self._row)
 
     def compose(self) -> ComposeResult:
-        ink = self.ink
         self._alert = Bar(lambda width: Text(alert(self.workspace, Tally(), width)), id="alert")
         yield Bar(lambda _: Text.assemble((" mcpinspect  ", self.ink.key), "○ no live session"), id="headline")
         yield self._alert
-        for line in (
-            Text(),
-            Text.assemble(" To watch your agent, run ", ("mcpinspect wrap NAME", ink.key), " and restart its client."),
-            Text(" Its traffic appears here as soon as it starts. Meanwhile you can:", ink.dim),
-            Text(),
-        ):
-            yield Bar(lambda _, line=line: line)  # type: ignore[misc]
+        command = "mcpinspect wrap NAME"
+        yield Bar(
+            lambda _: Text.assemble(" To watch your agent, run ", (command, self.ink.key), " and restart it."),
+            id="lead",
+        )
+        yield Bar(lambda _: Text(" Its traffic appears here as soon as it starts. Meanwhile you can:", self.ink.dim))
         yield from (self._rows, KeyBar())
 
     def on_mount(self) -> None:

@@ -48,11 +48,11 @@ _COLUMNS = [
     ("CALLS", 7, 0),
     ("FAILED", 7, 0),
     ("SILENT", 7, 0),
-    ("P50", 8, 0),
+    ("P50", 8, 90),
     ("P95", 8, 0),
-    ("P99", 8, 90),
+    ("P99", 8, 100),
     ("DEF", 9, 0),
-    ("RESULT", 9, 100),
+    ("RESULT", 9, 110),
 ]
 
 
@@ -159,7 +159,7 @@ DEF is the definition's size, RESULT the mean result's."""
         self._arrange(self._entries, keep_cursor=False)
 
     def _label(self, entry: Entry) -> str:
-        return f"{short_name(entry.server)}: " * self._has_servers + one_line(entry.tool)
+        return one_line(entry.tool) + f" ({short_name(entry.server)})" * self._has_servers
 
     def _line(self, name: str, pin: Text, cells: Sequence[str | Text], spark: str) -> Text:
         width = self.size.width

@@ -29,6 +29,7 @@ class Detail(Vertical):
         self.tab = TABS[0]
         self._workspace = workspace
         self._chosen_tab: str | None = None
+        self._version: object = None
         self._shown: tuple[object, ...] = ()
         self._bar = Bar(self._tab_bar, id="tabs")
         self._bar.auto_links = False
@@ -48,35 +49,26 @@ class Detail(Vertical):
         """Reads the recording only if what is to be shown has changed."""
         session, view = self._workspace.session, self._workspace.view
         if row is None:
+            if self.exchange:
+                self.payload.show([])
             self.exchange, self._shown = None, ()
-            self.payload.show([])
             self._bar.redraw()
             return
-        exchange, shape = Exchange(session, row), view.shape(row)
-        if shape != exchange.shape:
-            exchange.rewind(shape)
-        default = (
-            "Finding"
-            if exchange.findings or not shape.method
-            else "Arguments"
-            if shape.outcome == "pending"
-            else "Result"
-        )
-        tab = self._chosen_tab or default
-        news = (
-            (len(shape.origin.log), view.moment)
-            if tab == "Log"
-            else (shape, exchange.findings, exchange.extra.progress)
-        )
-        shown = (shape.origin if tab == "Log" else row, tab, news, session.muted(shape), session.table.reply[row])
-        is_same_row = self.exchange is not None and self.exchange.row == row
+        shape, table = view.shape(row), session.table
+        version = row, shape, table.findings.get(row), session.muted(shape), table.reply[row]
+        if self.exchange is None or version != self._version:
+            self.exchange, self._version = Exchange(session, row), version
+            if shape != self.exchange.shape:
+                self.exchange.rewind(shape)
+        exchange = self.exchange
+        self.tab = self._chosen_tab or _default_tab(exchange)
+        shown: tuple[object, ...] = row, self.tab, version, exchange.extra.progress
+        if self.tab == "Log":
+            shown = shape.origin, self.tab, len(shape.origin.log), view.moment
         if shown != self._shown or everything:
-            self.exchange, self.tab = exchange, tab
             evidence = [finding.evidence for finding in exchange.findings]
-            self.payload.show(self._blocks(exchange), evidence, shown[:2] == self._shown[:2], to_end=tab == "Log")
+            self.payload.show(self._blocks(exchange), evidence, shown[:2] == self._shown[:2], to_end=self.tab == "Log")
             self._shown = shown
-        elif not is_same_row:
-            self.exchange = exchange
         self._bar.redraw()
 
     def _blocks(self, exchange: Exchange) -> list[Block]:
@@ -105,3 +97,9 @@ class Detail(Vertical):
         return Text.assemble(
             line, ("─" * (width - line.cell_len - len(facts) - 1), rule), (facts, ink.dim), ("─", rule)
         )
+
+
+def _default_tab(exchange: Exchange) -> str:
+    if exchange.findings or not exchange.shape.method:
+        return "Finding"
+    return "Arguments" if exchange.shape.outcome == "pending" else "Result"

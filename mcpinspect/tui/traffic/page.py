@@ -78,10 +78,11 @@ class TrafficPage(Page):
                 self.app.bell()
             self._fit_columns()
             self._place_cursor()
+            self.detail.show(self.row, everything)
             self._keys.redraw()
         elif any(view.is_open(view[position]) for position in self._visible()) and view.moment == FOREVER:
             self.rows.refresh()
-        self.detail.show(self.row, everything)
+        self.detail.show(self.row)
         self._alert.display = bool(workspace.reviews.open())
         for bar in (*self._bars, *[self.player] * self.player.display):
             bar.redraw()

@@ -35,7 +35,7 @@ class Columns(NamedTuple):
     def for_width(cls, width: int, servers: list[str], longest_tool: int) -> "Columns":
         is_roomy = width >= 100
         server = min(max(6, *map(len, servers)), 18 if is_roomy else 8) if len(servers) > 1 else 0
-        tool = min(max(12, longest_tool), 28 if is_roomy else 12 if server else 15)
+        tool = min(max(12, longest_tool), min(32, width // 6) if is_roomy else 12 if server else 15)
         flag = 14 if is_roomy else 11
         used = 1 + 9 + (server + 1 if server else 0) + tool + 1 + (10 if is_roomy else 8) + 8 + flag + 1
         return cls(server, tool, is_roomy, flag, max(4, width - used))
