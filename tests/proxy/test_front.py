@@ -8,6 +8,7 @@ import pytest
 from mcp import Client
 from mcp_types import ElicitResult
 
+from mcpinspect.proxy.front import MAX_SESSIONS
 from tests.support import sdk_server
 from tests.support.rig import PATIENCE, Stub, eventually, report, text, tool
 from tests.support.web import HELLO, WebClient, listening, messages, said
@@ -158,6 +159,15 @@ def test_bad_requests_get_their_status_and_a_pretty_body_is_one_line(stub):
             pretty = json.dumps(ping, indent=2).replace("\n", "\r\n")
             assert client.http.post(proxy.url, content=pretty).json() == {"jsonrpc": "2.0", "id": 5, "result": {}}
     assert b"\r" not in stub.received()
+
+
+def test_the_longest_idle_session_makes_room(stub):
+    stub.proxy().close()
+    with listening("serve", stub.recording) as mock, WebClient(mock.url) as used, WebClient(mock.url) as idle:
+        used.post("ping")
+        newcomer = WebClient(mock.url)
+        assert {newcomer.post("initialize", HELLO).status_code for _ in range(MAX_SESSIONS - 1)} == {200}
+        assert (used.post("ping").status_code, idle.post("ping").status_code) == (200, 404)
 
 
 def test_a_missing_command_is_named():
