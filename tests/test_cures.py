@@ -130,6 +130,7 @@ def flagged(replies):
 def test_unguarded_the_report_finds_silent_failures(shop):
     replies, found = through_proxy(shop)
     assert replies.keys() == FATES.keys() - having("stall")
+    assert found["hung"] == having("stall")
     assert found["blank"] == having("drop", "nothing")
     assert found["misflagged"] == having("rate limit")
     assert found["vague-error"] == having("crash", "wrong value")

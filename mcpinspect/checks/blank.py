@@ -5,7 +5,7 @@ from typing import Any
 from mcpinspect.checks.content import NOT_DATA, data_in
 from mcpinspect.checks.finding import Finding
 from mcpinspect.checks.tool import Tool
-from mcpinspect.text.safe import one_line
+from mcpinspect.text.safe import BLANK_CHARACTERS, one_line
 
 BLANK_FIX = "Say what happened, and set isError if it failed. `@guarded` does so, as does `mcpinspect proxy --repair`."
 EMPTY_FIX = 'Say "no matches" in words, and make sure that no failure is caught and returned as an empty collection.'
@@ -22,7 +22,6 @@ _WRAPPERS = frozenset(
     {"result", "results", "data", "content", "contents", "text", "value", "output", "response", "body", "message"}
     | {"payload", "items", "rows", "error"}
 )
-_INVISIBLE = "\x00\u200b\u200c\u200d\u2060\ufeff \t\r\n"
 
 
 def blank_finding(tool: Tool, texts: list[str], structured: Any) -> Finding | None:
@@ -31,7 +30,7 @@ def blank_finding(tool: Tool, texts: list[str], structured: Any) -> Finding | No
         said = max(said, _says(part, MAX_DEPTH))
         if said == SOMETHING:
             return None
-    evidence = next((text.strip() for text in texts if text.strip(_INVISIBLE).strip()), "")
+    evidence = next((text.strip() for text in texts if text.strip(BLANK_CHARACTERS).strip()), "")
     shown = one_line(evidence, 60)
     if said == EMPTY:
         return Finding("empty", "note", f"The result is only an empty collection: {shown or '[]'}", EMPTY_FIX, evidence)
@@ -46,7 +45,7 @@ def _says(value: Any, depth: int) -> int:
     if not depth:
         return SOMETHING
     if isinstance(value, str):
-        text = value.strip().strip(_INVISIBLE)
+        text = value.strip().strip(BLANK_CHARACTERS)
         if len(text) > LONGEST:
             return SOMETHING
         if text.lower() in _NOTHING:

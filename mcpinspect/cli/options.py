@@ -133,7 +133,12 @@ def is_url(address: str) -> bool:
 
 def _headers(args: argparse.Namespace) -> dict[str, str]:
     pairs = [text.partition(":") for text in args.header]
-    pairs += [(name, ":", _variable(key)) for name, _, key in (text.partition("=") for text in args.header_env)]
+    for name, _, variable in (text.partition("=") for text in args.header_env):
+        if variable in os.environ:
+            pairs.append((name, ":", os.environ[variable]))
+        else:
+            # Clients leave such a header out, and a wrapped server must start wherever it did before.
+            say(f"the variable {variable!r} is not set, so the header {name} is not sent")
     pairs += [("Authorization", ":", f"Bearer {_variable(args.bearer_env)}")] if args.bearer_env else []
     for name, colon, value in pairs:
         # The value may be a secret, so the message does not repeat it.

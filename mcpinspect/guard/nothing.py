@@ -12,14 +12,14 @@ from pydantic import ConfigDict, PydanticUserError, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 
 from mcpinspect.guard.failures import tool_error
+from mcpinspect.text.safe import BLANK_CHARACTERS
 
 NOTHING = "The tool ran and returned nothing."
-_INVISIBLE = "\x00\u200b\u200c\u200d\u2060\ufeff \t\r\n"
 
 
 def is_nothing(value: Any) -> bool:
     if isinstance(value, str):
-        return not value.strip().strip(_INVISIBLE)
+        return not value.strip().strip(BLANK_CHARACTERS)
     if isinstance(value, bytes):
         return not value.strip()
     if isinstance(value, list | tuple):

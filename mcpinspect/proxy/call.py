@@ -47,4 +47,4 @@ class Parcel(msgspec.Struct, gc=False, eq=False):
     @property
     def weight(self) -> int:
         """About its memory in kB. It is capped, so that one huge call does not shut out its own cancellation."""
-        return 1 + min(len(self.frame.data) >> 10, 1000)
+        return 1 + min(len(self.frame.data) >> 10, 100)

@@ -86,11 +86,11 @@ class Closer:
         tool = request.checked or self._origin.tools.get(name) or Tool(name, None)
         before = self._call_findings(request, tool, arguments)
         if result is None:
-            self._close(request, "rpc_error", [*check_error(tool, error), *before], t)
+            self._close(request, "rpc_error", [*check_error(tool, error), *map(_once_refused, before)], t)
             return
         after = check_result(tool, arguments, result)
         if result.get("isError") is True:
-            self._close(request, "tool_error", [*after, *before], t)
+            self._close(request, "tool_error", [*after, *map(_once_refused, before)], t)
         elif before or after or request.mark or row in table.findings:
             self._close(request, "ok", [*after, *before], t)
         else:
@@ -126,6 +126,12 @@ class Closer:
         elif outcome == "ok":
             repeats.see_success(request.arguments)
         self._table.update(request.row, findings, outcome=outcome, mark=_lasting(request.mark))
+
+
+def _once_refused(finding: Finding) -> Finding:
+    """Bad arguments that the server refused did no silent harm."""
+    is_about_arguments = finding.kind in ("unknown-argument", "invalid-arguments")
+    return msgspec.structs.replace(finding, severity="warning") if is_about_arguments else finding
 
 
 def _lasting(mark: Mark) -> Mark:

@@ -57,6 +57,7 @@ class EventRows:
             what = "the server's instructions" if event.tools == [INSTRUCTIONS] else counted(len(event.tools), "tool")
             self.add(t, offset, (), summary=f"first contact: pinned {what}")
         elif isinstance(event, Unlisted):
+            self._origin.unlisted += event.tools
             self.add(t, offset, [drift.unlisted_pins(event.tools)])
         elif isinstance(event, Dropped):
             self.add(t, offset, [protocol.too_large(event.sender)])
@@ -75,10 +76,12 @@ class EventRows:
             self._table.update(row, [protocol.junk(count + 1, lines[0], sender)])
 
     def _check_definitions(self, event: Listed, t: float, offset: int) -> None:
+        # A name that we made from a command or URL is not one that a client puts before the tool's.
+        server = "" if {" ", "/"} & set(self._origin.server) else self._origin.server
         found = {
             name: findings
             for name, definition in by_name(event.tools).items()
-            if name != INSTRUCTIONS and (findings := check_definition(definition, self._origin.server))
+            if name != INSTRUCTIONS and (findings := check_definition(definition, server))
         }
         for name in event.duplicates:
             found.setdefault(name, []).append(protocol.duplicate_name(name))

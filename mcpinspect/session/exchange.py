@@ -123,6 +123,14 @@ def request_of(table: Table, origin: Origin, row: int) -> Message:
     return messages[position] if position < len(messages) else Message()
 
 
+def content_blocks(result: Json) -> list[Json]:
+    """Of a tool's result, a resource's contents, or a prompt's messages."""
+    messages = [as_object(message).get("content") for message in as_list(result.get("messages"))]
+    return [
+        as_object(block) for block in (*as_list(result.get("content")), *as_list(result.get("contents")), *messages)
+    ]
+
+
 def describe_block(block: Json) -> str:
     """A content block that is not text, in a few words."""
     inner = as_object(block.get("resource")) or block
@@ -146,7 +154,7 @@ def _describe(result: Json, method: str | None) -> str:
     for name, noun in _LISTS.items():
         if method != "tools/call" and isinstance(result.get(name), list):
             return counted(len(result[name]), noun)
-    blocks = [as_object(block) for block in as_list(result.get("content") or result.get("contents"))[:8]]
+    blocks = content_blocks(result)[:8]
     said = " ".join(_text(block["text"]) if "text" in block else describe_block(block) for block in blocks)
     if said.strip():
         return said

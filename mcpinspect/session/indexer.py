@@ -27,6 +27,9 @@ from mcpinspect.wire.message import Message
 Line = tuple[int, int, Record]
 Found = tuple[Finding, ...]
 
+# What SDKs say to the requests still open when they shut down. It is no answer.
+CONNECTION_CLOSED = -32000
+
 
 class Indexer:
     def __init__(self, table: Table, start: Start, reader: Reader, t: float) -> None:
@@ -148,6 +151,9 @@ class Indexer:
             if table.shape_of(row).outcome == "cancelled":
                 table.reply[row] = offset
                 table.add_findings(row, [protocol.AFTER_CANCEL])
+            return
+        if self._waiting.client_left and as_object(reply.error).get("code") == CONNECTION_CLOSED:
+            self._closer.end(request, "pending", self._waiting.findings(request, t, "the client left"), t)
             return
         result = loads(reply.result) if reply.result else None
         if type(result) is not dict or reply.jsonrpc != "2.0" or reply.error is not None:

@@ -42,6 +42,8 @@ class Origin:
         self.tools: dict[str, Tool] = {}
         self.has_list = False
         self.drifts: list[Drift] = []
+        # Pinned tools that this client was not offered.
+        self.unlisted: list[str] = []
         # The finding for calls of each tool whose drift is unsettled or rejected.
         self.drifting: dict[str, Finding] = {}
         # Offsets of the stderr records and log notifications.

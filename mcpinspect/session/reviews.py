@@ -13,11 +13,12 @@ from mcpinspect.contracts.pins import Pin, ServerPins
 from mcpinspect.errors import Problem
 from mcpinspect.recording.format import Drifted
 from mcpinspect.recording.register import Pending
-from mcpinspect.session.origin import FOREVER, Drift
+from mcpinspect.session.origin import FOREVER, Drift, Origin
 from mcpinspect.session.session import Session
 
 # `outdated`: the server or the pin has moved on since, so there is nothing left to decide.
-State = Literal["open", "accepted", "rejected", "ignored", "outdated"]
+# `unlisted`: a pinned tool that was not offered. That stops nothing, but its removal can be accepted.
+State = Literal["open", "unlisted", "accepted", "rejected", "ignored", "outdated"]
 _PARTS = ("pins", "rejected", "ignored", "muted")
 
 
@@ -30,6 +31,7 @@ class Review:
     event: Drifted
     recorded: list[Drift] = field(default_factory=list)
     state: State = "open"
+    is_only_unlisted: bool = False
     was_open: bool = False
     decided_here: bool = False
     _comparisons: dict[tuple[str, ...], Comparison] = field(default_factory=dict)
@@ -67,7 +69,7 @@ class Reviews:
     def listed(self) -> list[Review]:
         """Worst first. What was settled before we looked is left out, unless it still stops calls."""
         shown = [review for review in self._reviews.values() if review.was_open or review.state == "rejected"]
-        return sorted(shown, key=lambda review: (-VERDICTS.index(review.event.verdict), review.server, review.tool))
+        return sorted(shown, key=lambda r: (r.is_only_unlisted, -VERDICTS.index(r.event.verdict), r.server, r.tool))
 
     def open(self) -> list[Review]:
         return [review for review in self.listed() if review.state == "open"]
@@ -87,12 +89,15 @@ class Reviews:
         origins = self._session.origins
         drifts = [(origin, drift) for origin in origins for drift in origin.drifts if drift.event.verdict != "cosmetic"]
         for origin, drift in drifts if len(drifts) != self._drifts_seen else ():
-            recorded = self._review(origin.start.lock, origin.server, drift.event).recorded
-            recorded += [drift] * (drift not in recorded)
+            review = self._review(origin.start.lock, origin.server, drift.event)
+            review.recorded += [drift] * (drift not in review.recorded)
+            review.is_only_unlisted = False
         self._drifts_seen = len(drifts)
         locks = {origin.start.lock for origin in origins} | {review.lock for review in self._reviews.values()}
         reread = [lock for lock in locks if lock and self._reread(lock)]
-        situation = len(drifts), sum(len(drift.decisions) for _, drift in drifts), moment
+        for origin in () if self.as_recorded else origins:
+            self._add_unlisted(origin)
+        situation = len(self._reviews), len(drifts), sum(len(drift.decisions) for _, drift in drifts), moment
         if reread or situation != self._situation:
             self._situation = situation
             self.revision += 1
@@ -101,7 +106,7 @@ class Reviews:
                 review.was_open = (
                     self._has_happened(review, moment)
                     if self.as_recorded
-                    else review.was_open or review.state == "open"
+                    else review.was_open or review.state in ("open", "unlisted")
                 )
 
     def accept(self, reviews: Sequence[Review]) -> None:
@@ -173,6 +178,14 @@ class Reviews:
         key = lock, server, event.tool, _hash(event.pinned), _hash(event.live)
         return self._reviews.setdefault(key, Review(lock, server, event))
 
+    def _add_unlisted(self, origin: Origin) -> None:
+        pins = self.pins(origin.start.lock, origin.server)
+        for tool in origin.unlisted if pins else ():
+            if pins and tool in pins.pins and tool not in origin.tools:
+                event = Drifted(tool, "breaking", ["the tool is not listed"], pins.pins[tool], None)
+                review = self._review(origin.start.lock, origin.server, event)
+                review.is_only_unlisted |= review.event is event
+
     def _reread(self, lock: str) -> bool:
         stamp = None
         with suppress(ValueError):
@@ -208,6 +221,8 @@ class Reviews:
             return "outdated"
         if pins.is_rejected(event.tool, event.live):
             return "rejected"
+        if review.is_only_unlisted:
+            return "unlisted"
         ignored = pins.ignored.get(event.tool)
         return "ignored" if ignored and review.comparison(ignored).verdict == "cosmetic" else "open"
 

@@ -7,6 +7,8 @@ clipboard, reorder a line or hide instructions. The result is plain text: never 
 import re
 import unicodedata
 
+# A result made only of these says nothing.
+BLANK_CHARACTERS = "\x00\u200b\u200c\u200d\u2060\ufeff \t\r\n"
 HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 # Printable by category, and yet not seen: fillers, odd spaces, and the variation selectors that no emoji uses.
 _BLANK_LOOKING = re.compile(

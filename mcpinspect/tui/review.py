@@ -24,9 +24,10 @@ from mcpinspect.tui.sides import Sides
 from mcpinspect.tui.traffic.rows import short_name
 from mcpinspect.tui.traffic.status import seconds_left
 
-_GLYPHS = {"open": "●", "accepted": "✓", "rejected": "✗", "ignored": "~", "outdated": "·"}
+_GLYPHS = {"open": "●", "unlisted": "○", "accepted": "✓", "rejected": "✗", "ignored": "~", "outdated": "·"}
 _MEANINGS = {
     "open": "Calls are stopped until you decide.",
+    "unlisted": "Pinned, but not listed for this client. If it is gone for good, accept to drop its pin.",
     "accepted": "Accepted: this definition is now pinned.",
     "rejected": "Rejected: calls fail at once, until the definition changes again or you accept it.",
     "ignored": "The changed fields are ignored, and calls go on.",
@@ -76,7 +77,7 @@ compatible: only additions"""
         if not self._reviews:
             return action not in ("accept", "reject", "ignore", "accept_all")
         return {
-            "accept": self.review.state in ("open", "rejected"),
+            "accept": self.review.state in ("open", "unlisted", "rejected"),
             "reject": self.review.state in ("open", "accepted"),
             "ignore": self.review.state in ("open", "rejected")
             and bool(self.review.event.pinned and self.review.event.live),

@@ -10,8 +10,6 @@ from pathlib import Path
 
 MCPINSPECT = str(Path(sys.executable).with_name("mcpinspect"))
 WORDS = ["order", "parcel", "depot", "invoice", "branch", "commit", "review", "market", "ledger", "river", "lantern"]
-    ["order", "parcel", "depot", "invoice", "branch", "commit", "review", "window", "market", "stall", "ledger", "harbour", "signal", "river", "lantern"]
-)
 
 
 def catalog(tools, seed=1):

@@ -94,6 +94,21 @@ async def test_a_large_release_is_listed_worst_first_and_accepted_with_one_confi
     assert (done.returncode, [entry["tool"] for entry in json.loads(done.stdout)]) == (1, ["search"])
 
 
+async def test_the_pin_of_a_tool_that_is_no_longer_listed_can_be_dropped(tmp_path):
+    stub = Stub(tmp_path / "stub", [BEFORE, tool("old")])
+    refused_earlier(stub, [BEFORE])
+    with stub.proxy() as client:
+        client.tools()
+        async with inspecting("watch") as user:
+            await user.sees("d review")
+            assert "d to review" not in user.screen
+            await user.press("d")
+            await user.sees("not listed for this client")
+            await user.press("a")
+            await user.sees("Accepted")
+    assert run("verify", *stub.target).returncode == 0
+
+
 async def test_an_ignored_field_may_change_again(tmp_path):
     def shuffled(default):
         return [tool("search", query={"type": "string", "default": default})]

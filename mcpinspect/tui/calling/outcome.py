@@ -9,13 +9,12 @@ from textual.binding import Binding, BindingType
 
 from mcpinspect.client.rerun import compare_calls
 from mcpinspect.contracts.changes import Comparison
-from mcpinspect.session.exchange import Exchange, describe_block
+from mcpinspect.session.exchange import Exchange, content_blocks, describe_block
 from mcpinspect.text.safe import one_line
 from mcpinspect.text.units import duration
 from mcpinspect.tui.bars import Bar, KeyBar
 from mcpinspect.tui.page import Page
 from mcpinspect.tui.sides import Sides
-from mcpinspect.tui.traffic.tabs import content_blocks
 from mcpinspect.wire.jsontext import Json, compact, loads, shallow
 
 LONGEST_TEXT = 50_000
@@ -65,7 +64,7 @@ def _title(when: str, exchange: Exchange) -> str:
 def _shown(exchange: Exchange) -> Json:
     shown: Json = {"arguments": exchange.arguments}
     if (result := exchange.result) is None:
-        return dict(shallow(shown | ({"error": exchange.reply.error} if exchange.reply else {}), 50))
+        return dict(shallow(shown | ({"error": exchange.error} if exchange.reply else {}), 50))
     content = [
         _readable(block["text"]) if "text" in block else describe_block(block) for block in content_blocks(result)[:50]
     ]

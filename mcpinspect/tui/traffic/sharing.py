@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING
 
 from mcpinspect.errors import Problem
 from mcpinspect.session.excerpt import write_excerpt
-from mcpinspect.session.exchange import Exchange
+from mcpinspect.session.exchange import Exchange, content_blocks
 from mcpinspect.text.safe import visible
 from mcpinspect.text.units import counted, size
 from mcpinspect.tui.dialogs import Prompt
 from mcpinspect.tui.document import Block
-from mcpinspect.tui.traffic.tabs import content_blocks
 from mcpinspect.wire.jsontext import as_object, compact, escape_hidden
 
 if TYPE_CHECKING:

@@ -6,14 +6,13 @@ from bisect import bisect_right
 import msgspec
 
 from mcpinspect.recording.format import Stderr
-from mcpinspect.session.exchange import Exchange, describe_block
+from mcpinspect.session.exchange import Exchange, content_blocks, describe_block
 from mcpinspect.session.origin import Origin
 from mcpinspect.session.session import Session
 from mcpinspect.text.units import counted, duration, size
 from mcpinspect.tui.document import Block, Kind, json_block, text_block
 from mcpinspect.tui.ink import SEVERITY_GLYPHS
-from mcpinspect.wire.jsontext import Json, as_list, as_object, compact
-from mcpinspect.wire.message import Message
+from mcpinspect.wire.jsontext import Json, as_object, compact
 
 TABS = ("Finding", "Arguments", "Result", "Raw", "Log")
 LOG_RECORDS = 300
@@ -45,12 +44,12 @@ def result_tab(exchange: Exchange) -> list[Block]:
     if exchange.reply is None:
         progress = f" Progress: {exchange.extra.progress}" if exchange.extra.progress else ""
         return [Block(f"No answer.{progress}" if exchange.shape.method else "This is an event, not a request.", "dim")]
-    blocks = _answer(exchange.reply, exchange.result)
+    blocks = _answer(exchange.result, exchange.error)
     if instead := exchange.instead:
         blocks += [
             GAP,
             Block("The client was sent this instead:", "warning"),
-            *_answer(instead, instead.result_object()),
+            *_answer(instead.result_object(), instead.error),
         ]
     return blocks
 
@@ -93,17 +92,9 @@ def facts(session: Session, exchange: Exchange) -> str:
     return " · ".join(parts + [size(length)] * bool(length))
 
 
-def content_blocks(result: Json) -> list[Json]:
-    """Of a tool's result, a resource's contents, or a prompt's messages."""
-    messages = [as_object(message).get("content") for message in as_list(result.get("messages"))]
-    return [
-        as_object(block) for block in (*as_list(result.get("content")), *as_list(result.get("contents")), *messages)
-    ]
-
-
-def _answer(reply: Message, result: Json | None) -> list[Block]:
+def _answer(result: Json | None, error: object) -> list[Block]:
     if result is None:
-        return [Block("JSON-RPC error", "error"), json_block(reply.error)]
+        return [Block("JSON-RPC error", "error"), json_block(error)]
     content = content_blocks(result)
     if not content and "content" not in result:
         return [json_block(result)]
