@@ -32,7 +32,9 @@ def test_every_package_has_its_place_in_the_order():
 @pytest.mark.parametrize("package", ALLOWED)
 def test_a_package_imports_only_those_before_it(package):
     files = list((ROOT / package).rglob("*.py"))
-    assert {(file.name, name) for file in files for name in imported_packages(file) if name not in ALLOWED[package]} == set()
+    assert {
+        (file.name, name) for file in files for name in imported_packages(file) if name not in ALLOWED[package]
+    } == set()
 
 
 def test_every_module_opens_with_its_job():
@@ -49,6 +51,8 @@ def loaded_by(*words, input=""):
 def test_the_stdio_proxy_and_report_load_neither_the_sdk_nor_textual(tmp_path):
     stub = Stub(tmp_path / "stub", [tool("get")])
     call = '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"get"}}\n'
-    loaded = loaded_by("proxy", "--record", stub.recording, *stub.target, input=call) | loaded_by("report", stub.recording)
+    loaded = loaded_by("proxy", "--record", stub.recording, *stub.target, input=call) | loaded_by(
+        "report", stub.recording
+    )
     assert "msgspec" in loaded
     assert loaded & {"mcp", "mcp_types", "textual", "rich", "asyncio", "httpx2", "pydantic"} == set()

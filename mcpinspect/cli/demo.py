@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from mcpinspect.cli.connect import open_inspector
 from mcpinspect.cli.screen import need_terminal
-from mcpinspect.client.target import Command
 from mcpinspect.contracts.lockfile import NAME
 from mcpinspect.proxy.desk import Setup
+from mcpinspect.wire.target import Command
 
 if TYPE_CHECKING:
     from mcpinspect.client.connection import Connection

@@ -6,9 +6,9 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcpinspect.client.target import Command, Target, Url
 from mcpinspect.errors import Problem
 from mcpinspect.files import state_home
+from mcpinspect.wire.target import Command, Target, Url
 
 if TYPE_CHECKING:
     from mcpinspect.proxy.desk import Setup

@@ -4,8 +4,8 @@ import argparse
 import os
 
 from mcpinspect.cli.options import add_server_options, make_setup, port, resolve_target, say, seconds
-from mcpinspect.client.target import Url
 from mcpinspect.client.upstream import open_upstream
+from mcpinspect.wire.target import Url
 
 EXAMPLES = """\
   mcpinspect proxy -- uvx mcp-server-git

@@ -13,7 +13,6 @@ from mcp.shared.exceptions import MCPError
 
 from mcpinspect import __version__
 from mcpinspect.client.link import Link, Receipt, receipt
-from mcpinspect.client.target import Command, Url
 from mcpinspect.client.upstream import open_upstream
 from mcpinspect.errors import Problem
 from mcpinspect.proxy.desk import Setup
@@ -23,6 +22,7 @@ from mcpinspect.proxy.survey import MAX_PAGES
 from mcpinspect.text.safe import one_line
 from mcpinspect.wire.jsontext import Json, as_list, as_object
 from mcpinspect.wire.message import Message
+from mcpinspect.wire.target import Command, Url
 
 MODES = {"auto": "auto", "legacy": "legacy", "modern": "2026-07-28"}
 # The SDK waits 10 s for `server/discover`, which some stdio servers never answer. Giving up early costs a server that

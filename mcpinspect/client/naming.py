@@ -6,8 +6,8 @@ import re
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
-from mcpinspect.client.target import Command, Target
 from mcpinspect.text.redaction import PLACEHOLDER, Redactor, is_secret_name
+from mcpinspect.wire.target import Command, Target
 
 LONGEST = 160
 

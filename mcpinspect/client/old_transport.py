@@ -10,11 +10,11 @@ from mcp.client.sse import sse_client
 from mcp.shared.message import SessionMessage
 from mcp_types import jsonrpc_message_adapter
 
-from mcpinspect.client.target import Url
 from mcpinspect.proxy import http
 from mcpinspect.proxy.inquiry import Refused, requests_in
 from mcpinspect.wire.framing import MAX_FRAME
 from mcpinspect.wire.message import Frame, Id, matching_id, parse
+from mcpinspect.wire.target import Url
 
 _A_YEAR = 365 * 86400
 

@@ -11,7 +11,6 @@ from pathlib import Path
 import httpx2
 
 from mcpinspect.client.streamable import Streamable
-from mcpinspect.client.target import Url
 from mcpinspect.proxy import http
 from mcpinspect.proxy.inquiry import Refused, requests_in
 from mcpinspect.text.redaction import Redactor
@@ -19,6 +18,7 @@ from mcpinspect.text.safe import visible
 from mcpinspect.wire import eras
 from mcpinspect.wire.framing import MAX_FRAME, Framer
 from mcpinspect.wire.message import Frame, Id, error_reply, frame_of
+from mcpinspect.wire.target import Url
 
 MAX_IN_FLIGHT = 512
 MAX_UNREAD = 64

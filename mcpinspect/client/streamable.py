@@ -8,13 +8,13 @@ from typing import Any
 
 import httpx2
 
-from mcpinspect.client.target import Url
 from mcpinspect.contracts.contract import by_name
 from mcpinspect.proxy import http
 from mcpinspect.proxy.inquiry import Inquiry
 from mcpinspect.wire import eras
 from mcpinspect.wire.jsontext import as_object
 from mcpinspect.wire.message import Frame, Message
+from mcpinspect.wire.target import Url
 
 
 class Streamable:

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcpinspect.client.target import Command, Target
 from mcpinspect.proxy.process import Process
+from mcpinspect.wire.target import Command, Target
 
 if TYPE_CHECKING:
     from mcpinspect.proxy.relay import Upstream

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from mcpinspect.client.target import Command, Target
 from mcpinspect.contracts.lockfile import Lockfile
 from mcpinspect.errors import Problem
 from mcpinspect.proxy.call import Policy
@@ -20,6 +19,7 @@ from mcpinspect.text.redaction import Redactor
 from mcpinspect.text.safe import one_line
 from mcpinspect.text.units import counted
 from mcpinspect.wire.framing import TOO_LARGE
+from mcpinspect.wire.target import Command, Target
 
 
 class Setup(NamedTuple):

@@ -10,7 +10,6 @@ from contextlib import asynccontextmanager
 
 from starlette.requests import Request
 
-from mcpinspect.client.target import Command
 from mcpinspect.errors import Problem
 from mcpinspect.proxy import http
 from mcpinspect.proxy.desk import Setup
@@ -21,6 +20,7 @@ from mcpinspect.proxy.relay import Relay
 from mcpinspect.proxy.switchboard import MODERN, OpenPeer, Switchboard
 from mcpinspect.wire import eras
 from mcpinspect.wire.message import Frame, parse
+from mcpinspect.wire.target import Command
 
 MAX_SESSIONS = 64
 

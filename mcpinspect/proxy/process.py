@@ -6,8 +6,8 @@ import subprocess
 import sys
 from contextlib import suppress
 
-from mcpinspect.client.target import Command
 from mcpinspect.errors import Problem
+from mcpinspect.wire.target import Command
 
 if sys.platform == "linux":
     import fcntl

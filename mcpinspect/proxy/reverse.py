@@ -16,7 +16,6 @@ from typing import TypeVar
 import httpx2
 from starlette.requests import Request
 
-from mcpinspect.client.target import Url
 from mcpinspect.proxy import http
 from mcpinspect.proxy.desk import Desk, Setup
 from mcpinspect.proxy.ledger import Ledger
@@ -27,6 +26,7 @@ from mcpinspect.proxy.relay import TICK_SECONDS
 from mcpinspect.recording.format import Closed
 from mcpinspect.wire import eras
 from mcpinspect.wire.jsontext import dumps
+from mcpinspect.wire.target import Url
 
 T = TypeVar("T")
 

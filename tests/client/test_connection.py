@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from mcpinspect.client.connection import Manner, connect
-from mcpinspect.client.target import Command, Url
 from mcpinspect.errors import Problem
 from mcpinspect.proxy.desk import Setup
 from mcpinspect.session.session import Session
 from mcpinspect.wire import eras
+from mcpinspect.wire.target import Command, Url
 from tests.support import shop_server
 from tests.support.rig import Stub, text, tool
 from tests.support.tape import exchanges

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from mcpinspect.client.naming import LONGEST, default_name
-from mcpinspect.client.target import Command, Url
+from mcpinspect.wire.target import Command, Url
 
 
 def name_of(line, project=None, cwd=None):

@@ -20,7 +20,15 @@ def session(tmp_path):
         return {"t": t, "from": "server", "msg": {"jsonrpc": "2.0", "id": id, "result": result}}
 
     header = {"mcpinspect": "recording", "version": 1, "t": 0, "event": {"type": "start", "server": "s"}}
-    records = [header, call(1, 1), call(2, 2), answer(2.1, 2, "a"), answer(3, 1, ""), call(3600, 3), answer(3601, 3, "b")]
+    records = [
+        header,
+        call(1, 1),
+        call(2, 2),
+        answer(2.1, 2, "a"),
+        answer(3, 1, ""),
+        call(3600, 3),
+        answer(3601, 3, "b"),
+    ]
     (tmp_path / "r.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
     return Session.load(tmp_path / "r.jsonl")
 

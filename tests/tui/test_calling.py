@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from mcpinspect.client.target import Command
 from mcpinspect.files import state_home
 from mcpinspect.proxy.desk import Setup
+from mcpinspect.wire.target import Command
 from tests.support.rig import Stub, run, text, tool
 from tests.support.screens import connected, inspecting
 

@@ -11,12 +11,12 @@ from mcpinspect.client.configs.document import Keys
 from mcpinspect.client.configs.entry import Launch, ProxyLine, launch_of, proxy_line
 from mcpinspect.client.configs.formats import read_document
 from mcpinspect.client.configs.placeholders import expand, read_env_file
-from mcpinspect.client.target import Command, Target, Url
 from mcpinspect.errors import Problem
 from mcpinspect.text.nearest import nearest
 from mcpinspect.text.redaction import Redactor
 from mcpinspect.text.safe import one_line
 from mcpinspect.wire.jsontext import Json, as_object
+from mcpinspect.wire.target import Command, Target, Url
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,6 @@ from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from mcpinspect.client.target import Command, Target, Url
 from mcpinspect.contracts.lockfile import default_lockfile
 from mcpinspect.errors import Problem
 from mcpinspect.proxy.desk import Setup
@@ -18,6 +17,7 @@ from mcpinspect.text.redaction import Redactor, has_placeholder
 from mcpinspect.tui.calling.form import Form
 from mcpinspect.tui.dialogs import Confirm
 from mcpinspect.wire.jsontext import Json, as_object
+from mcpinspect.wire.target import Command, Target, Url
 
 if TYPE_CHECKING:
     from mcpinspect.client.connection import Connection

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from mcpinspect.client.configs.servers import configured_servers, find_server
-from mcpinspect.client.target import Command, Url
 from mcpinspect.errors import Problem
+from mcpinspect.wire.target import Command, Url
 from tests.client.configs.examples import FILES, TOKEN, install, write
 
 
