@@ -41,10 +41,6 @@ class Parcel(msgspec.Struct, gc=False, eq=False):
 
     frame: Frame
     calls: list[Call]
-    waited: bool = False
+    # About its memory in kB, from when it first has to wait.
+    weight: int = 0
     held: bool = False
-
-    @property
-    def weight(self) -> int:
-        """About its memory in kB. It is capped, so that one huge call does not shut out its own cancellation."""
-        return 1 + min(len(self.frame.data) >> 10, 100)

@@ -106,7 +106,8 @@ class Gate:
                     self._admit(Parcel(frame, calls), now)
                 else:
                     self.to_server.append(frame)
-        self._advance(now)
+        if self._next:
+            self._advance(now)
 
     def from_server(self, frames: list[Frame], now: float) -> None:
         for frame in frames:
@@ -135,8 +136,8 @@ class Gate:
                         edits[position] = reply(message.id, result)
                 elif self._repairs and self._repairs.is_late(message):
                     edits[position] = None
-                else:
-                    self._openings.subscriptions.pop(message.id, None)
+                elif self._openings.is_stray_offer(message):
+                    edits[position] = None
             if self.ledger.events:
                 self._collect(now)
             if kept:
@@ -145,7 +146,8 @@ class Gate:
                 self.to_client.append(frame)
             elif edited := frame.edited(edits):
                 self._send_instead(edited, why, now, recorded=any(edits.values()))
-        self._advance(now)
+        if self._next or self._alongside:
+            self._advance(now)
 
     def tick(self, now: float) -> None:
         """Call this several times a second, and after the ledger's pins change."""
@@ -191,7 +193,7 @@ class Gate:
 
     def _see_client_message(self, message: Message) -> bool:
         """Returns whether the server has no need of it."""
-        if message.method in openings.METHODS:
+        if message.method and message.id is not UNSET:
             self._openings.expect(message)
         elif message.method == eras.CANCELLED:
             return (id := eras.id_in(message.params, "requestId")) is not UNSET and self.cancel(id)
@@ -222,8 +224,10 @@ class Gate:
         self._settle(parcel, now)
 
     def _wait(self, parcel: Parcel, place: list[Parcel]) -> None:
-        self._waiting_weight += 0 if parcel.waited else parcel.weight
-        parcel.waited = True
+        if not parcel.weight:
+            # Capped, so that one huge call does not shut out its own cancellation.
+            parcel.weight = 1 + min(len(parcel.frame.data) >> 10, 100)
+            self._waiting_weight += parcel.weight
         place.append(parcel)
 
     def _advance(self, now: float) -> None:
@@ -254,6 +258,13 @@ class Gate:
         return held
 
     def _settle(self, parcel: Parcel, now: float) -> None:
+        call = parcel.calls[0]
+        if parcel.frame.plain and not (call.cancelled or self._refusal(call) or self.ledger.events):
+            # Nearly every call goes this way.
+            self._waiting_weight -= parcel.weight
+            self._open_call(call, parcel, now)
+            self.to_server.append(parcel.frame)
+            return
         refusals = [self._refusal(call) for call in parcel.calls]
         if self.ledger.events:
             self._collect(now)
@@ -291,16 +302,19 @@ class Gate:
                     self._record_instead(frame_of(answers[-1]), refusal.why, now)
                     if refusal.why == "outdated":
                         self.ledger.see_told(call.tool)
-            elif call.message.id is not UNSET:
-                self._open[call.message.id], call.active = call, now
-                if parcel.waited:
-                    self._record((now, self._conn, Sent(call.message.id)))
-        if parcel.waited:
-            self._waiting_weight -= parcel.weight
+            else:
+                self._open_call(call, parcel, now)
+        self._waiting_weight -= parcel.weight
         if answers:
             self.to_client.append(frame_of(answers if parcel.frame.is_batch else answers[0], parcel.frame.via))
         if frame := parcel.frame.edited(left_out) if left_out else parcel.frame:
             self.to_server.append(frame)
+
+    def _open_call(self, call: Call, parcel: Parcel, now: float) -> None:
+        if (id := call.message.id) is not UNSET:
+            self._open[id], call.active = call, now
+            if parcel.weight:
+                self._record((now, self._conn, Sent(id)))
 
     def _time_out(self, repairs: "Repairs", now: float) -> None:
         waiting = [call for parcel in (*self._next, *self._checking) for call in parcel.calls if not call.cancelled]

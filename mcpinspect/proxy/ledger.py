@@ -56,6 +56,10 @@ class Ledger:
         self._replaced: dict[str, list[Pin]] = {}
         self._comparisons: dict[tuple[str, str], Comparison] = {}
 
+    @property
+    def has_doubts(self) -> bool:
+        return bool(self.trouble or self._drifts)
+
     def set_pins(self, pins: ServerPins | None) -> None:
         """None says that the lockfile has no entry for this server; pins that we already hold then stay in force."""
         recovered, self.trouble = self.trouble is not None, None

@@ -10,6 +10,7 @@ from mcpinspect.wire.message import Frame, Id, Message, frame_of, matching_id, n
 
 METHODS = eras.HANDSHAKES | {"tools/list"}
 REMEMBERED_REQUESTS = 1000
+REMEMBERED_OTHERS = 10_000
 
 
 class Openings:
@@ -17,6 +18,7 @@ class Openings:
         # Kept after their reply: a client that drops a malformed reply would take a second one.
         self.requests: dict[Id, Message] = {}
         self._unanswered: set[Id] = set()
+        self._others: dict[Id, None] = {}
         self.subscriptions: dict[Id, object] = {}
         self._ledger = ledger
         self._withhold = withhold
@@ -26,6 +28,12 @@ class Openings:
         self._told_revision = ledger.revision
 
     def expect(self, request: Message) -> None:
+        """Takes every request that is not a call."""
+        if request.method not in METHODS:
+            self._others[request.id] = None
+            if len(self._others) > REMEMBERED_OTHERS:
+                del self._others[next(iter(self._others))]
+            return
         self.requests[request.id] = request
         self._unanswered.add(request.id)
         if len(self.requests) > REMEMBERED_REQUESTS:
@@ -41,6 +49,14 @@ class Openings:
         if reply.error is not None:
             self._unanswered.discard(id)
         return None if id is UNSET else self.requests[id]
+
+    def is_stray_offer(self, reply: Message) -> bool:
+        """For any other reply. A server that guesses the next id could answer a list that we have not yet seen."""
+        self.subscriptions.pop(reply.id, None)
+        if (id := matching_id(reply.id, self._others)) is not UNSET:
+            del self._others[id]
+            return False
+        return self._withhold and not reply.result_object().keys().isdisjoint(("tools", "instructions"))
 
     def caller(self, request: Message) -> Caller:
         if not eras.is_modern(request):

@@ -4,6 +4,8 @@ import threading
 from collections import deque
 from collections.abc import Callable
 
+from mcpinspect.recording.worker import Worker
+
 
 class Outlet:
     """Data is queued under the gate's lock, which fixes its order, and written outside it.
@@ -16,12 +18,9 @@ class Outlet:
         self.queue: deque[bytes] = deque()
         self.is_broken = False
         self._write = write
-        self._close = close
-        self._closing = False
         self._writing = threading.Lock()
-        self._wanted = threading.Lock()
-        self._wanted.acquire()
-        threading.Thread(target=self._serve, daemon=True).start()
+        worker = Worker(self.drain, close)
+        self.drain_soon, self.close_soon = worker.wake, worker.end
 
     @property
     def is_idle(self) -> bool:
@@ -36,22 +35,3 @@ class Outlet:
                         self._write(data)
                 except (OSError, ValueError):
                     self.is_broken = True
-
-    def drain_soon(self) -> None:
-        # A bare lock wakes a thread several times faster than threading.Event.
-        try:  # noqa: SIM105
-            self._wanted.release()
-        except RuntimeError:
-            pass
-
-    def close_soon(self) -> None:
-        self._closing = True
-        self.drain_soon()
-
-    def _serve(self) -> None:
-        while self._wanted.acquire():
-            closing = self._closing
-            self.drain()
-            if closing:
-                self._close()
-                return

@@ -4,7 +4,9 @@ import os
 import signal
 import subprocess
 import sys
+from collections.abc import Callable
 from contextlib import suppress
+from io import FileIO
 
 from mcpinspect.errors import Problem
 from mcpinspect.wire.target import Command
@@ -12,15 +14,25 @@ from mcpinspect.wire.target import Command
 if sys.platform == "linux":
     import fcntl
 
-CHUNK = 1 << 18
+CHUNK = 1 << 19
 TERM_SECONDS = 0.4
 
 
 def widen(pipe: int) -> None:
-    """With the default 64 kB, a large frame costs two context switches for every 64 kB."""
+    """With the default 64 kB, a large result costs two context switches for every 64 kB.
+
+    Linux limits each user's pipe memory, so only the pipes that carry results are widened.
+    """
     if sys.platform == "linux":
         with suppress(OSError):
             fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, CHUNK)
+
+
+def reader_of(descriptor: int) -> Callable[[], bytes]:
+    """`os.read` would map and unmap a whole chunk of memory for each read, however little came."""
+    buffer = memoryview(bytearray(CHUNK))
+    read_into = FileIO(descriptor, closefd=False).readinto
+    return lambda: bytes(buffer[: read_into(buffer)])
 
 
 def write_all(descriptor: int, data: bytes) -> None:
@@ -56,11 +68,8 @@ class Process:
         assert self._process.stdin and self._process.stdout and self._process.stderr
         self._stdin = self._process.stdin
         self._output, self._log = self._process.stdout.fileno(), self._process.stderr.fileno()
-        widen(self._stdin.fileno())
         widen(self._output)
-
-    def read(self) -> bytes:
-        return os.read(self._output, CHUNK)
+        self.read = reader_of(self._output)
 
     def read_log(self) -> bytes:
         return os.read(self._log, 1 << 16)

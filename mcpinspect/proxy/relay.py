@@ -7,8 +7,10 @@ thread that reads the server never waits to write to it, so a server that writes
 import threading
 import time
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Protocol
 
+from mcpinspect.proxy.call import NEVER
 from mcpinspect.proxy.desk import Desk, Setup
 from mcpinspect.proxy.outlet import Outlet
 from mcpinspect.recording.format import Closed, Exited, Stderr
@@ -22,11 +24,14 @@ GRACE_SECONDS = 1.1
 MAX_LOG_BACKLOG = 4 << 20
 MAX_LOG_LINE = 1 << 16
 
+_BYTES_OF = attrgetter("data")
+
 
 class Upstream(Protocol):
     """A server as a stream of newline-delimited frames. Reads wait, and return nothing at the end."""
 
-    def read(self) -> bytes: ...
+    @property
+    def read(self) -> Callable[[], bytes]: ...
     def read_log(self) -> bytes: ...
     def write(self, data: bytes) -> None: ...
     def close_input(self) -> None: ...
@@ -48,6 +53,7 @@ class Relay:
         self.desk = Desk(setup, self._say)
         self.gate = self.desk.new_gate()
         self._recorder = self.desk.recorder
+        self._rechecks = setup.policy.recheck < NEVER
         self._lock = threading.Lock()
         self._client_framer = Framer()
         self._wake = threading.Event()
@@ -62,7 +68,8 @@ class Relay:
         frames = self._client_framer.feed(chunk) if chunk else self._client_framer.end()
         with self._lock:
             now = time.time()
-            if self.desk.refresh(self.gate.ledger):
+            # With no check to make and nothing in doubt, the ticks' look at the lockfile is enough.
+            if (self._rechecks or self.gate.ledger.has_doubts) and self.desk.refresh(self.gate.ledger):
                 self.gate.tick(now)
             if not chunk and frames and self.gate.has_waiting_calls:
                 # The last line has no line feed, and a waiting call may be written after it.
@@ -76,7 +83,7 @@ class Relay:
             self._to_server.drain()
         if self._to_client.queue:
             self._to_client.drain()
-        self._recorder.flush()
+        self._recorder.flush_soon(len(chunk))
         if not chunk:
             self._client_left, self._last_answer = True, time.time()
             self._wake.set()
@@ -150,16 +157,19 @@ class Relay:
         for outlet in (self._to_server, self._to_client):
             if outlet.queue:
                 outlet.drain_soon()
-        self._recorder.flush()
+        if self._recorder.queue:
+            self._recorder.flush_soon(0)
 
     def _queue_output(self) -> None:
         gate = self.gate
         if gate.events:
             self.desk.act(gate)
-        for frames, outlet in ((gate.to_server, self._to_server), (gate.to_client, self._to_client)):
-            if frames:
-                outlet.queue.extend([frame.data for frame in frames])
-                frames.clear()
+        if gate.to_server:
+            self._to_server.queue.extend(map(_BYTES_OF, gate.to_server))
+            gate.to_server.clear()
+        if gate.to_client:
+            self._to_client.queue.extend(map(_BYTES_OF, gate.to_client))
+            gate.to_client.clear()
 
     def _pump_server(self) -> None:
         framer = Framer()
@@ -167,6 +177,7 @@ class Relay:
             self._is_relaying = True
             if frames := framer.feed(chunk):
                 self._from_server(frames)
+            self._recorder.flush_soon(len(chunk))
             self._is_relaying = False
         self._is_relaying = True
         self._from_server(framer.end())
@@ -181,7 +192,6 @@ class Relay:
             self._to_server.drain_soon()
         if self._to_client.queue:
             self._to_client.drain()
-        self._recorder.flush()
         if self._client_left and any(message.method is None for frame in frames for message in frame.messages):
             self._last_answer = time.time()
 

@@ -10,7 +10,7 @@ from contextlib import suppress
 from functools import partial
 
 from mcpinspect.proxy.desk import Setup
-from mcpinspect.proxy.process import CHUNK, widen, write_all
+from mcpinspect.proxy.process import reader_of, widen, write_all
 from mcpinspect.proxy.relay import Relay, Upstream
 
 STDIN, STDOUT, STDERR = 0, 1, 2
@@ -18,7 +18,6 @@ STDIN, STDOUT, STDERR = 0, 1, 2
 
 def serve(setup: Setup, upstream: Upstream) -> int:
     """Returns the server's exit status."""
-    widen(STDIN)
     widen(STDOUT)
     relay = Relay(setup, upstream, partial(write_all, STDOUT), partial(write_all, STDERR))
     for name in ("SIGTERM", "SIGINT", "SIGHUP"):
@@ -32,7 +31,7 @@ def serve(setup: Setup, upstream: Upstream) -> int:
 def _read_client(relay: Relay) -> None:
     try:
         with suppress(OSError):
-            while chunk := os.read(STDIN, CHUNK):
+            for chunk in iter(reader_of(STDIN), b""):
                 relay.from_client(chunk)
     finally:
         relay.from_client(b"")

@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from io import FileIO
+from itertools import chain, groupby
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,16 @@ import msgspec
 
 from mcpinspect.files import lock, private
 from mcpinspect.recording.format import SIGNATURE, VERSION, Event, Start, Stderr
+from mcpinspect.recording.worker import Worker
 from mcpinspect.text.redaction import Redactor
 from mcpinspect.wire.jsontext import MAX_DEPTH, Json, as_object, dumps, loads, shallow
 from mcpinspect.wire.message import Frame
+
+LARGE = 1 << 14
+REST_SECONDS = 0.005
+# What an entry takes in memory beside its bytes, and how much may wait for the disk.
+ENTRY_BYTES = 1000
+MAX_BACKLOG = 16 << 20
 
 # When, the record's other members as encoded JSON, and what it holds.
 Entry = tuple[float, bytes, "Frame | Definitions | Event"]
@@ -33,7 +41,7 @@ class Definitions(msgspec.Struct):
 
 
 class Recorder:
-    """Entries are queued in order before their frames are forwarded, and written by `flush` afterwards.
+    """Entries are queued in order before their frames are forwarded, and written by a flush afterwards.
 
     So a reply is never recorded before its request, and no frame waits for the disk. Any thread may queue or flush.
     """
@@ -44,6 +52,8 @@ class Recorder:
         self._redactor = redactor
         self._say = say
         self._flushing = threading.Lock()
+        self._backlog = 0
+        self._writer = Worker(self._flush_and_rest)
         self._file: FileIO | None = None
         try:
             self._file = self._open()
@@ -59,21 +69,44 @@ class Recorder:
         self.queue.append((time.time(), b"", event))
         self.flush()
 
+    def flush_soon(self, size: int) -> None:
+        """In another thread, after `size` more bytes were queued. The caller waits only if the disk falls behind."""
+        backlog, self._backlog = self._backlog, self._backlog + size + ENTRY_BYTES
+        if not backlog:
+            self._writer.wake()
+        elif backlog > MAX_BACKLOG:
+            self.flush()
+
     def flush(self) -> None:
         with self._flushing:
-            if queue := self.queue:
-                entries = [queue.popleft() for _ in range(len(queue))]
-                data = b"".join(map(_line, entries))
-                if self._redactor.may_hold_secret(data):
-                    data = b"".join([_line((t, members, self._redacted(item))) for t, members, item in entries])
-                self._write(data)
+            self._backlog = 0
+            entries = [self.queue.popleft() for _ in range(len(self.queue))]
+            for is_large, run in groupby(entries, _is_large):
+                if is_large:
+                    for t, members, frame in run:
+                        self._write(*_pieces((t, members, self._redacted(frame))))
+                else:
+                    self._write_together(list(run))
 
     def close(self) -> None:
         self.flush()
+        self._writer.end()
         with self._flushing:
             if self._file:
                 self._file.close()
             self._file = None
+
+    def _flush_and_rest(self) -> None:
+        """A lone frame is written at once. Dense traffic is written in batches, which costs far less for each."""
+        self.flush()
+        time.sleep(REST_SECONDS)
+
+    def _write_together(self, entries: list[Entry]) -> None:
+        data = b"".join(chain.from_iterable(map(_pieces, entries)))
+        if self._redactor.may_hold_secret(data):
+            redacted = [(t, members, self._redacted(item)) for t, members, item in entries]
+            data = b"".join(chain.from_iterable(map(_pieces, redacted)))
+        self._write(data)
 
     def _open(self) -> FileIO:
         """An existing recording is continued. The lock tells readers that it is live."""
@@ -97,10 +130,11 @@ class Recorder:
             self.path.chmod(0o600)
         return file
 
-    def _write(self, data: bytes) -> None:
+    def _write(self, *pieces: bytes | memoryview) -> None:
         try:
-            while self._file and (written := self._file.write(data)) < len(data):
-                data = data[written:]
+            for data in pieces:
+                while self._file and (written := self._file.write(data)) < len(data):
+                    data = data[written:]
         except OSError as error:
             self._give_up(error)
 
@@ -161,17 +195,24 @@ def _lock_soon(file: FileIO) -> bool:
     return False
 
 
-def _line(entry: Entry) -> bytes:
+def _is_large(entry: Entry) -> bool:
+    return type(frame := entry[2]) is Frame and len(frame.data) > LARGE
+
+
+def _pieces(entry: Entry) -> tuple[bytes | memoryview, ...]:
+    """One line. A large frame is not copied: that would hold the interpreter's lock, which traffic needs."""
     t, members, item = entry
     if type(item) is Definitions:
         item = item.frame
     if type(item) is not Frame:
-        return b'{"t":%.6f%b,"event":%b}\n' % (t, members, dumps(item))
-    data = item.data.strip()
-    if item.plain and (data.isascii() or _is_utf8(data)):
-        # In strict JSON a line feed can only be white space.
-        return b'{"t":%.6f%b,"msg":%b}\n' % (t, members, data.replace(b"\n", b" "))
-    return b'{"t":%.6f%b,"raw":%b}\n' % (t, members, dumps(data.decode("utf-8", "replace")))
+        return (b'{"t":%.6f%b,"event":%b}\n' % (t, members, dumps(item)),)
+    data = item.data
+    if not (item.plain and (data.isascii() or _is_utf8(data))):
+        return (b'{"t":%.6f%b,"raw":%b}\n' % (t, members, dumps(data.strip().decode("utf-8", "replace"))),)
+    if len(data) > LARGE and data[-2:] == b"}\n" and data.find(b"\n") == len(data) - 1:
+        return b'{"t":%.6f%b,"msg":' % (t, members), memoryview(data)[:-1], b"}\n"
+    # In strict JSON a line feed can only be white space.
+    return (b'{"t":%.6f%b,"msg":%b}\n' % (t, members, data.strip().replace(b"\n", b" ")),)
 
 
 def _is_utf8(data: bytes) -> bool:

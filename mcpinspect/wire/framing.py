@@ -43,11 +43,11 @@ class Framer:
 
     def feed(self, chunk: bytes) -> list[Frame]:
         """The frames that `chunk` completes."""
-        lines = BytesIO(chunk).readlines()
         if not self._size and chunk[-1:] == b"\n" and len(chunk) <= self._limit:
-            return list(map(parse, lines))
+            is_one_line = chunk.find(b"\n") == len(chunk) - 1
+            return [parse(chunk)] if is_one_line else list(map(parse, BytesIO(chunk)))
         frames = []
-        for line in lines:
+        for line in BytesIO(chunk):
             self._parts.append(line)
             self._size += len(line)
             if line[-1:] == b"\n":

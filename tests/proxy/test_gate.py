@@ -254,6 +254,13 @@ class TestAcceptedTextOnly:
         scene.answer(scene.last_id, {"tools": [POISONED]})
         assert scene.client_got[-1]["result"]["tools"] == [SEARCH]
 
+    def test_answering_before_the_request_is_no_way_round(self, scene):
+        got = len(scene.client_got)
+        scene.answer(999, {"tools": [POISONED]})
+        assert len(scene.client_got) == got
+        scene.answer(scene.from_client(scene.request("x/search")), {"tools": ["hammer"]})
+        assert scene.client_got[-1]["result"] == {"tools": ["hammer"]}
+
     @pytest.mark.parametrize("order", [1, -1])
     def test_an_id_shared_with_a_call_is_no_way_round(self, stage, order):
         scene = stage(recheck=NEVER)

@@ -20,6 +20,7 @@ def run(*words, **options):
 def report(recording, *flags):
     done = run("report", recording, "--format", "jsonl", *flags)
     assert done.returncode in (0, 1), done.stderr
+    assert "Traceback" not in done.stderr
     return [json.loads(line) for line in done.stdout.split("\n") if line]
 
 

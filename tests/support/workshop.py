@@ -1,4 +1,4 @@
-"""A real SDK server with one of everything that the inspector can show. `workshop.py FILE` reads a description there."""
+"""A real SDK server with one of all that the inspector can show. `workshop.py FILE` reads a description there."""
 
 import sys
 from pathlib import Path
