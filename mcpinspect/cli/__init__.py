@@ -1,6 +1,7 @@
 """The command line: one module for each command, imported only when that command runs."""
 
 import argparse
+import gc
 import importlib
 import os
 import sys
@@ -75,6 +76,8 @@ def run(words: list[str]) -> int:
 
 
 def main() -> NoReturn:
+    # By default the collector runs every 700 objects, which slows importing and indexing by a tenth.
+    gc.set_threshold(20_000)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         status = run(sys.argv[1:])

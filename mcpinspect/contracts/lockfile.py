@@ -39,7 +39,7 @@ class Lockfile:
             return error.errno
         return status.st_ino, status.st_size, status.st_ctime_ns
 
-    def read(self) -> dict[str, ServerPins]:
+    def read(self, only: str | None = None) -> dict[str, ServerPins]:
         """A missing file has no pins. A file that cannot be trusted raises Problem, and is never taken for empty."""
         try:
             value = loads(self.path.read_bytes())
@@ -49,6 +49,9 @@ class Lockfile:
                     f"the lockfile {self.path} has format {version}, from a newer mcpinspect: upgrade to read it"
                 )
             servers = msgspec.convert(value, _Contents).servers
+            if only is not None:
+                # Checking the hashes of every other server would slow each proxy's start.
+                servers = {name: pins for name, pins in servers.items() if name == only}
             for server, pins in servers.items():
                 for tool, pin in pins.pins.items():
                     if Contract(pin.definition).sha256 != pin.sha256:

@@ -61,7 +61,7 @@ class Desk:
             return False
         self._stamps[ledger] = stamp
         try:
-            ledger.set_pins(self._lockfile.read().get(self.setup.name))
+            ledger.set_pins(self._lockfile.read(only=self.setup.name).get(self.setup.name))
         except Problem as problem:
             ledger.trouble = str(problem)
             self._say(f"{problem}; calls are {'refused' if self.setup.policy.stop else 'not checked'} meanwhile")

@@ -134,9 +134,7 @@ class Gate:
                 elif call := self._open.pop(matching_id(message.id, self._open), None):
                     if self._repairs and (result := self._repairs.mended(call, message)):
                         edits[position] = reply(message.id, result)
-                elif self._repairs and self._repairs.is_late(message):
-                    edits[position] = None
-                elif self._openings.is_stray_offer(message):
+                elif (self._repairs and self._repairs.is_late(message)) or self._openings.is_stray_offer(message):
                     edits[position] = None
             if self.ledger.events:
                 self._collect(now)

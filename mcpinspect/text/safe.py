@@ -11,9 +11,7 @@ import unicodedata
 BLANK_CHARACTERS = "\x00\u200b\u200c\u200d\u2060\ufeff \t\r\n"
 HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 # Printable by category, and yet not seen: fillers, odd spaces, and the variation selectors that no emoji uses.
-_BLANK_LOOKING = re.compile(
-    "[\u00a0\u034f\u115f\u1160\u2000-\u200a\u202f\u205f\u2800\u3164\ufe00-\ufe0d\uffa0\ufffe\uffff\U000e0100-\U000e01ef]"
-)
+_BLANK_LOOKING = "[\u00a0\u034f\u115f\u1160\u2000-\u200a\u202f\u205f\u2800\u3164\ufe00-\ufe0d\uffa0\ufffe\uffff\U000e0100-\U000e01ef]"
 
 
 class _Revealed(dict[int, str]):
@@ -21,7 +19,7 @@ class _Revealed(dict[int, str]):
         character = chr(code)
         if code < 0x20:
             character = chr(0x2400 + code)
-        elif unicodedata.category(character) in HIDDEN_CATEGORIES or _BLANK_LOOKING.match(character):
+        elif unicodedata.category(character) in HIDDEN_CATEGORIES or re.match(_BLANK_LOOKING, character):
             character = f"‹U+{code:04X}›"
         self[code] = character
         return character

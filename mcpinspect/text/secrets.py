@@ -58,7 +58,8 @@ _SHAPES = {
     "API": rb"API [Kk]ey(?: is|:|=) ?(?P<secret>(?=[\w-]{0,64}\d)[\w-]{12,}+)",
     "hooks.slack.": rb"hooks\.slack\.com/services/(?P<secret>[\w/]{20,}+)",
 }
-_SHAPE_AT = [re.compile(shape) for anchors, shape in _SHAPES.items() for _ in anchors.split()]
+# Most are never needed, so `re` compiles them on first use.
+_SHAPE_AT = [shape for anchors, shape in _SHAPES.items() for _ in anchors.split()]
 # The matcher uses SIMD only for small sets, so two passes are faster than one.
 _SHAPE_FINDER = BytesAhoCorasick(" ".join(_SHAPES).encode().split(), matchkind=MatchKind.LeftmostFirst)
 # Only decoding tells what these hold: some encoders escape plain characters, and a member's name may have spaces.
@@ -87,7 +88,7 @@ def _anchors(finder: BytesAhoCorasick, data: bytes) -> Iterable[tuple[int, int, 
 
 def has_secret_shape(data: bytes) -> bool:
     for rule, start, _ in _anchors(_SHAPE_FINDER, data):  # noqa: SIM110
-        if _SHAPE_AT[rule].match(data, start):
+        if re.compile(_SHAPE_AT[rule]).match(data, start):
             return True
     return False
 
@@ -119,7 +120,7 @@ def secret_spans(data: bytes) -> Iterator[tuple[int, int, bytes]]:
     done = 0
     for rule, start, _ in _anchors(_SHAPE_FINDER, data):
         inside_word = data[start : start + 1].isalpha() and data[start - 1 : start].isalnum()
-        if start >= done and not inside_word and (match := _SHAPE_AT[rule].match(data, start)):
+        if start >= done and not inside_word and (match := re.compile(_SHAPE_AT[rule]).match(data, start)):
             done = match.end()
             yield *match.span(match.lastgroup or 0), b""
     done = 0

@@ -1,4 +1,4 @@
-"""What the HTTP proxies add to a call: `python -m tests.benchmarks.http_overhead`.
+"""What the HTTP proxies add to a call.
 
 The server answers from memory with streamed replies, and the clients do not parse them, so the figures are the proxy's.
 """
@@ -10,12 +10,11 @@ import socket
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import chdir
 from functools import cache
 from http.client import HTTPConnection
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from tests.support.rig import MCPINSPECT, text, tool
@@ -97,34 +96,30 @@ def row(label, send, crowd):
     medians = [f"{median_ms(send, *shape):.2f} ms" for shape in SIZES.values()]
     began = time.perf_counter()
     crowd()
-    print("|", " | ".join([label, *medians, f"{CLIENTS * CALLS_EACH / (time.perf_counter() - began):,.0f}"]), "|")
+    rate = CLIENTS * CALLS_EACH / (time.perf_counter() - began)
+    return f"{label}: {', '.join(SIZES)}; {CLIENTS} at once", f"{', '.join(medians)}; {rate:,.0f}/s"
 
 
 def http_row(label, url):
     senders = [over_http(url) for _ in range(CLIENTS)]
     with ThreadPoolExecutor(CLIENTS) as pool:
-        row(label, senders[0], lambda: list(pool.map(lambda send: median_ms(send, 200, CALLS_EACH), senders)))
+        return row(label, senders[0], lambda: list(pool.map(lambda send: median_ms(send, 200, CALLS_EACH), senders)))
 
 
 def stdio_row(label, *words):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     with subprocess.Popen([*MCPINSPECT, "proxy", *words], **pipes) as process:
         send = over_stdio(process)
-        row(label, send, lambda: [send(*(call(200, id) for id in range(CLIENTS))) for _ in range(CALLS_EACH)])
+        return row(label, send, lambda: [send(*(call(200, id) for id in range(CLIENTS))) for _ in range(CALLS_EACH)])
 
 
-def main():
-    root = os.getcwd()
-    with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        os.environ["MCPINSPECT_HOME"] = folder
-        with Listening([sys.executable, "-m", __spec__.name, "serve"], cwd=root) as server:
-            print("| |", " | ".join(SIZES), f"| calls/s, {CLIENTS} at once |\n|---|---|---|---|---|")
-            http_row("direct", server.url)
-            for flags in ([], ["--recheck", "never"]):
-                with listening("proxy", *flags, server.url) as proxy:
-                    http_row(f"`{' '.join(['proxy --listen PORT', *flags])} URL`", proxy.url)
-                stdio_row(f"`{' '.join(['proxy', *flags])} URL`", *flags, server.url)
+def round_trips(folder):
+    with Listening([sys.executable, "-m", __name__], cwd=Path(__file__).parents[2]) as server:
+        yield http_row("HTTP direct", server.url)
+        with listening("proxy", server.url) as proxy:
+            yield http_row("`proxy --listen PORT URL`", proxy.url)
+        yield stdio_row("`proxy URL`", server.url)
 
 
 if __name__ == "__main__":
-    asyncio.run(serve()) if sys.argv[1:] == ["serve"] else main()
+    asyncio.run(serve())

@@ -7,7 +7,6 @@ import subprocess
 import threading
 import time
 from contextlib import ExitStack, closing
-from http.client import HTTPConnection
 
 from tests.benchmarks.inputs import MCPINSPECT, catalog, interleaved, megabytes, server
 
@@ -141,45 +140,3 @@ def pipelined(folder):
         path.unlink()
         yield f"100,000 pipelined calls, {label}", f"{sorted(rates)[5]:,.0f}/s; {recorded:,} of 1,000,000 recorded"
         yield f"After 100,000 and 1,000,000 calls, {label}", f"{states[0]}; {states[-1]}"
-
-
-class HttpClient(Client):
-    def __init__(self, port):
-        self._connection, self._id = HTTPConnection("127.0.0.1", port), 0
-        self._headers = {"content-type": "application/json", "accept": "application/json, text/event-stream"}
-        self.exchange(request("hello", "initialize", HELLO))
-
-    def exchange(self, data):
-        self._connection.request("POST", "/mcp", data, self._headers)
-        response = self._connection.getresponse()
-        self._headers |= {name: value for name, value in response.getheaders() if name == "mcp-session-id"}
-        return response.read()
-
-
-def http(folder):
-    with ExitStack() as stack:
-
-        def listening(*words):
-            process = stack.enter_context(
-                subprocess.Popen(
-                    [MCPINSPECT, "proxy", "--listen", "0", "--recheck", "never", *words], stderr=subprocess.PIPE
-                )
-            )
-            stack.callback(process.terminate)
-            return int(process.stderr.readline().rpartition(b":")[2].partition(b"/")[0])
-
-        port = listening("--", *server(folder, catalog(3)))
-        url = f"http://127.0.0.1:{port}/mcp"
-        clients = {
-            "direct": HttpClient(port),
-            "reverse": HttpClient(listening(url)),
-            "bridge": stack.enter_context(closing(Client([MCPINSPECT, "proxy", "--recheck", "never", url]))),
-        }
-        for label, size, count in (("200 B", 200, 50), ("5 MB", 5_000_000, 3)):
-            direct, reverse, bridge = interleaved(
-                7, **{name: c.round_trips(size, count) for name, c in clients.items()}
-            ).values()
-            yield (
-                f"Added by `--listen PORT URL`; by `proxy URL`, {label} result",
-                f"{(reverse - direct) * 1e3:.1f} ms; {(bridge - direct) * 1e3:.1f} ms",
-            )
