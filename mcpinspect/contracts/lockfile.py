@@ -8,13 +8,15 @@ from pathlib import Path
 import msgspec
 
 from mcpinspect.contracts.contract import Contract
-from mcpinspect.contracts.pins import ServerPins
+from mcpinspect.contracts.pins import Pin, ServerPins
 from mcpinspect.errors import Problem
 from mcpinspect.files import holding, remove_drafts, replace_file, state_home
-from mcpinspect.wire.jsontext import as_object, escape_hidden, loads, pretty
+from mcpinspect.wire.jsontext import as_object, dumps, escape_hidden, loads, pretty
 
 VERSION = 1
 NAME = "mcpinspect.lock"
+
+_intact: set[int] = set()
 
 
 def default_lockfile(home: Path | None = None) -> Path:
@@ -24,6 +26,14 @@ def default_lockfile(home: Path | None = None) -> Path:
 class _Contents(msgspec.Struct):
     version: int
     servers: dict[str, ServerPins]
+
+
+def _is_intact(pin: Pin) -> bool:
+    """The file is read again at every decision, and hashing a thousand tools each time would show."""
+    mark = hash((pin.sha256, dumps(pin.definition)))
+    if mark not in _intact and Contract(pin.definition).sha256 == pin.sha256:
+        _intact.add(mark)
+    return mark in _intact
 
 
 class Lockfile:
@@ -54,7 +64,7 @@ class Lockfile:
                 servers = {name: pins for name, pins in servers.items() if name == only}
             for server, pins in servers.items():
                 for tool, pin in pins.pins.items():
-                    if Contract(pin.definition).sha256 != pin.sha256:
+                    if not _is_intact(pin):
                         raise ValueError(f"the hash of {tool!r} on {server!r} does not match its definition")
         except (FileNotFoundError, NotADirectoryError):
             return {}

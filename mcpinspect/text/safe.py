@@ -11,7 +11,10 @@ import unicodedata
 BLANK_CHARACTERS = "\x00\u200b\u200c\u200d\u2060\ufeff \t\r\n"
 HIDDEN_CATEGORIES = frozenset({"Cc", "Cf", "Cs", "Zl", "Zp"})
 # Printable by category, and yet not seen: fillers, odd spaces, and the variation selectors that no emoji uses.
-_BLANK_LOOKING = "[\u00a0\u034f\u115f\u1160\u2000-\u200a\u202f\u205f\u2800\u3164\ufe00-\ufe0d\uffa0\ufffe\uffff\U000e0100-\U000e01ef]"
+_BLANK_LOOKING = (
+    "[\u00a0\u034f\u115f\u1160\u2000-\u200a\u202f\u205f\u2800\u3164"
+    "\ufe00-\ufe0d\uffa0\ufffe\uffff\U000e0100-\U000e01ef]"
+)
 
 
 class _Revealed(dict[int, str]):

@@ -28,7 +28,9 @@ POLL_SECONDS = 0.1
 # Loading runs in slices on the event loop, and stands back while a key is being handled and drawn.
 SLICE_SECONDS = 0.012
 AFTER_INPUT_SECONDS = 0.04
-LOADING_REDRAW_SECONDS = 0.25
+LOADING_REDRAW_SECONDS = 0.3
+# More new rows than this at one poll cannot be read anyway, and are drawn only as often as loading is.
+TORRENT_ROWS = 50
 
 
 class Inspector(App[Choice]):
@@ -99,7 +101,7 @@ class Inspector(App[Choice]):
         drawn = 0.0
         while True:
             self._woken.clear()
-            started = time.monotonic()
+            started, rows = time.monotonic(), len(self.workspace.session.table)
             for _ in self.workspace.catch_up():
                 if time.monotonic() - started > SLICE_SECONDS:
                     drawn = await self._stand_back(drawn)
@@ -107,7 +109,10 @@ class Inspector(App[Choice]):
             if self.workspace.is_loading or self.workspace.view.is_behind:
                 drawn = await self._stand_back(drawn)
                 continue
-            self._sync()
+            if len(self.workspace.session.table) - rows > TORRENT_ROWS:
+                drawn = await self._stand_back(drawn)
+            else:
+                self._sync()
             self._tell_of_trouble()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._woken.wait(), POLL_SECONDS)

@@ -9,7 +9,7 @@ import msgspec
 from rich.cells import cell_len, chop_cells
 
 from mcpinspect.text.safe import visible
-from mcpinspect.wire.jsontext import dumps, loads, pretty, shallow
+from mcpinspect.wire.jsontext import loads, pretty
 
 # Evidence is marked in `text` and `json`, which are the payload, and not in `plain`, which is our own words.
 Kind = Literal["text", "json", "plain", "dim", "good", "note", "warning", "error"]
@@ -29,10 +29,7 @@ class Block(NamedTuple):
 
 
 def json_block(value: object) -> Block:
-    try:
-        return Block(msgspec.json.format(dumps(value)).decode(), "json")
-    except (ValueError, RecursionError):
-        return Block(pretty(shallow(value)), "json")
+    return Block(pretty(value), "json")
 
 
 def text_block(text: str) -> Block:

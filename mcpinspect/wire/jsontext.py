@@ -42,7 +42,10 @@ def dumps(value: Any) -> bytes:
 
 
 def pretty(value: Any, sort_keys: bool = False) -> str:
-    return json.dumps(value, indent=2, ensure_ascii=False, sort_keys=sort_keys)
+    try:
+        return msgspec.json.format(msgspec.json.encode(value, order="sorted" if sort_keys else None)).decode()
+    except (ValueError, RecursionError):
+        return json.dumps(shallow(value, 2 * MAX_DEPTH), indent=2, ensure_ascii=False, sort_keys=sort_keys)
 
 
 def compact(value: Any) -> str:
