@@ -4,6 +4,7 @@ import compileall
 import os
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 import mcpinspect
@@ -29,7 +30,7 @@ if unknown := set(sys.argv[1:]) - GROUPS.keys():
 # An installed copy has its bytecode compiled, and so must this one.
 compileall.compile_dir(Path(mcpinspect.__file__).parent, quiet=1)
 for name in sys.argv[1:] or GROUPS:
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
         os.environ.update(HOME=folder, MCPINSPECT_HOME=f"{folder}/state")
         for what, figure in GROUPS[name](Path(folder)):
             print(f"| {what} | {figure} |", flush=True)
