@@ -27,7 +27,7 @@ def private_folder(home: Path, name: str) -> Path:
     return home / name
 
 
-def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
+def replace_file(path: Path, data: bytes, mode: int = 0o600, durable: bool = True) -> None:
     """Writes all of `data` or nothing. An existing file keeps its mode, and a symbolic link stays a link."""
     path = path.resolve()
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
@@ -37,7 +37,8 @@ def replace_file(path: Path, data: bytes, mode: int = 0o600) -> None:
                 draft.chmod(path.stat().st_mode)
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            if durable:
+                os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -16,6 +16,7 @@ from mcp_types import METHOD_NOT_FOUND, jsonrpc_message_adapter
 from msgspec import UNSET
 
 from mcpinspect.proxy.desk import Setup
+from mcpinspect.proxy.process import Process
 from mcpinspect.proxy.relay import Relay, Upstream
 from mcpinspect.wire.framing import Framer
 from mcpinspect.wire.jsontext import as_object, dumps
@@ -33,7 +34,7 @@ receipt: ContextVar[Receipt | None] = ContextVar("receipt", default=None)
 
 
 class Link:
-    """With `probe_seconds`, the SDK is told after that long that its first `server/discover` failed."""
+    """With `probe_seconds`, the SDK is told that its first `server/discover` failed, that long after it was read."""
 
     def __init__(self, setup: Setup, upstream: Upstream, say: Callable[[str], None]) -> None:
         self.upstream = upstream
@@ -69,7 +70,7 @@ class Link:
             current.id, current.reply = value["id"], None
             if self.probe_seconds and value["method"] == "server/discover":
                 silence = Message(value["id"], error={"code": METHOD_NOT_FOUND, "message": "no answer"})
-                self._loop.call_later(self.probe_seconds, self._receive, silence)
+                self._loop.call_later(0.05, self._give_up_once_read, silence, self.probe_seconds)
                 self.probe_seconds = None
         with suppress(RuntimeError):
             self._sender.submit(self.relay.from_client, dumps(value) + b"\n")
@@ -82,6 +83,13 @@ class Link:
 
     async def __aexit__(self, *_: object) -> None:
         pass
+
+    def _give_up_once_read(self, silence: Message, seconds: float) -> None:
+        """The time that a launcher takes to fetch and start the server does not count."""
+        if isinstance(self.upstream, Process) and self.upstream.has_unread_input:
+            self._loop.call_later(0.05, self._give_up_once_read, silence, seconds)
+        else:
+            self._loop.call_later(seconds, self._receive, silence)
 
     def _run(self) -> None:
         self.status.set_result(self.relay.run())

@@ -13,6 +13,7 @@ from mcpinspect.wire.target import Command
 
 if sys.platform == "linux":
     import fcntl
+    import termios
 
 CHUNK = 1 << 19
 TERM_SECONDS = 0.4
@@ -76,6 +77,14 @@ class Process:
 
     def write(self, data: bytes) -> None:
         write_all(self._stdin.fileno(), data)
+
+    @property
+    def has_unread_input(self) -> bool:
+        """True of a server that is still starting. Only Linux tells."""
+        if sys.platform == "linux":
+            with suppress(ValueError):
+                return any(fcntl.ioctl(self._stdin, termios.FIONREAD, bytes(4)))
+        return False
 
     def close_input(self) -> None:
         self._stdin.close()

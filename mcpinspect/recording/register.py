@@ -87,7 +87,8 @@ class Register:
 
     def leave(self, pending: Pending) -> None:
         private_folder(self.home, "pending")
-        replace_file(self._pending_file(pending.key), dumps(pending))
+        # A release can change a thousand tools while a call waits, and the next session would find this drift again.
+        replace_file(self._pending_file(pending.key), dumps(pending), durable=False)
 
     def withdraw(self, key: tuple[str, str, str]) -> None:
         self._pending_file(key).unlink(missing_ok=True)

@@ -118,3 +118,11 @@ async def test_a_modern_server_that_starts_slower_than_the_probe_still_speaks_mo
         assert said(await connection.call("search", {"query": "hats"})) == "Three pairs of hats."
         assert connection.client.protocol_version == "2026-07-28"
     assert [finding for row in recorded() for finding in row.findings] == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells whether a pipe has been read")
+async def test_the_time_that_a_launcher_takes_does_not_count_against_the_probe(monkeypatch):
+    monkeypatch.setattr("mcpinspect.client.connection.PROBE_SECONDS", 3)
+    async with connect(setup_for(["sh", "-c", 'sleep 3; exec "$@"', "sh", *shop_server.COMMAND]), Manner()):
+        pass
+    assert [row.shape.method for row in recorded() if row.shape.method] == ["server/discover"]
