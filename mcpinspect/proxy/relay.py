@@ -196,11 +196,13 @@ class Relay:
             self._last_answer = time.time()
 
     def _pump_log(self) -> None:
-        """Records whole lines, so that a secret is never split across two entries and missed."""
+        """Records whole lines and whole private keys, so that a secret is never split across entries and missed."""
         rest = b""
         while chunk := self._upstream.read_log():
             self._log(chunk)
             rest += chunk
+            if rest.count(b"PRIVATE KEY-----") % 2 and len(rest) < MAX_LOG_LINE:
+                continue
             if end := rest.rfind(b"\n") + 1 or (len(rest) if len(rest) > MAX_LOG_LINE else 0):
                 self._recorder.add(Stderr(rest[:end].decode("utf-8", "replace")))
                 rest = rest[end:]

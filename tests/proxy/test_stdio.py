@@ -175,3 +175,13 @@ def test_calls_still_waiting_when_the_session_ends_are_refused(stub):
         waiting = [client.start_call("stock") for _ in range(2)]
         client.process.stdin.close()
         assert all("the session ended" in client.reply(id)["result"]["content"][0]["text"] for id in waiting)
+
+
+def test_a_private_key_logged_line_by_line_is_not_recorded(tmp_path):
+    stub, body = Stub(tmp_path / "logger", [tool("log")]), "TUlJRXZRSUJBREFOQmdrcWhraUc5dzBCQVFFRkFBU0NCS2N3"
+    with stub.proxy() as client:
+        for line in ("-----BEGIN PRIVATE KEY-----", body, "-----END PRIVATE KEY-----"):
+            stub.write("answers.json", {"log": {"stderr": f"{line}\n"}})
+            client.call("log")
+    assert "END PRIVATE KEY" in stub.recording.read_text()
+    assert body not in stub.recording.read_text()
