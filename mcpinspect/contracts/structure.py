@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
+from msgspec.json import encode
+
 from mcpinspect.contracts.contract import canonical_data
 from mcpinspect.contracts.pointers import ABSENT, Field, place_of
 from mcpinspect.contracts.verdicts import Change, Verdict, quoted, replaced, reworded
-from mcpinspect.wire.jsontext import dumps
 
 # jsondiff decides by a similarity that halves its distance from 1 at each level, so deep changes would round away.
 DATA_DEPTH = 6
@@ -20,8 +21,9 @@ def same(old: Any, new: Any) -> bool:
     """Equality as JSON has it: `1` is `1.0`, and is not `true`."""
     if old is ABSENT or new is ABSENT:
         return old is new
-    with suppress(RecursionError):
-        if old is new or dumps(old) == dumps(new):
+    # Not `dumps`, which would cut off the bottom of very deep values.
+    with suppress(RecursionError, UnicodeEncodeError):
+        if old is new or encode(old) == encode(new):
             return True
         if old != new:
             return False

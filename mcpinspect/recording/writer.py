@@ -21,10 +21,11 @@ from mcpinspect.wire.jsontext import MAX_DEPTH, Json, as_object, dumps, loads, s
 from mcpinspect.wire.message import Frame
 
 LARGE = 1 << 14
+BATCH = 256
 REST_SECONDS = 0.005
 # What an entry takes in memory beside its bytes, and how much may wait for the disk.
 ENTRY_BYTES = 1000
-MAX_BACKLOG = 16 << 20
+MAX_BACKLOG = 12 << 20
 
 # When, the record's other members as encoded JSON, and what it holds.
 Entry = tuple[float, bytes, "Frame | Definitions | Event"]
@@ -80,13 +81,13 @@ class Recorder:
     def flush(self) -> None:
         with self._flushing:
             self._backlog = 0
-            entries = [self.queue.popleft() for _ in range(len(self.queue))]
-            for is_large, run in groupby(entries, _is_large):
-                if is_large:
-                    for t, members, frame in run:
-                        self._write(*_pieces((t, members, self._redacted(frame))))
-                else:
-                    self._write_together(list(run))
+            for left in range(len(self.queue), 0, -BATCH):
+                for is_large, run in groupby([self.queue.popleft() for _ in range(min(left, BATCH))], _is_large):
+                    if is_large:
+                        for t, members, frame in run:
+                            self._write(*_pieces((t, members, self._redacted(frame))))
+                    else:
+                        self._write_together(list(run))
 
     def close(self) -> None:
         self.flush()

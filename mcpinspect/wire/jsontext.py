@@ -6,6 +6,7 @@ the standard library's slower path, so that the gate sees every call that a serv
 
 import json
 import re
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -42,10 +43,12 @@ def dumps(value: Any) -> bytes:
 
 
 def pretty(value: Any, sort_keys: bool = False) -> str:
-    try:
-        return msgspec.json.format(msgspec.json.encode(value, order="sorted" if sort_keys else None)).decode()
-    except (ValueError, RecursionError):
-        return json.dumps(shallow(value, 2 * MAX_DEPTH), indent=2, ensure_ascii=False, sort_keys=sort_keys)
+    with suppress(ValueError, RecursionError):
+        data = msgspec.json.encode(value, order="sorted" if sort_keys else None)
+        # msgspec writes NaN and infinities as null.
+        if b"null" not in data or _decode(data) == value:
+            return msgspec.json.format(data).decode()
+    return json.dumps(shallow(value, 2 * MAX_DEPTH), indent=2, ensure_ascii=False, sort_keys=sort_keys)
 
 
 def compact(value: Any) -> str:

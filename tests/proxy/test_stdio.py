@@ -11,7 +11,7 @@ import pytest
 from mcpinspect.wire.framing import MAX_FRAME
 from tests.proxy.processes import ECHO, is_running, proxy_for, python
 from tests.proxy.scene import SEARCH, STOCK
-from tests.support.rig import MCPINSPECT, PATIENCE, RawClient, Stub, eventually, report, run, text
+from tests.support.rig import MCPINSPECT, PATIENCE, RawClient, Stub, eventually, report, run, text, tool
 
 ODD_LINES = [
     b'{"jsonrpc":"2.0","id":123456789012345678901234567890,"result":{"n":5e3,"m":1.10,"k":%b}}\n' % (b"7" * 5000),
