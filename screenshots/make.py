@@ -35,7 +35,9 @@ async def main(home: Path) -> None:
             await save(pilot, "traffic", "g", "n", "n")
             await pilot.pause(4)
             await save(pilot, "review", "d", "g")
-            await pilot.press("a", "a", "x", "escape")
+            for key in ("a", "a", "x", "escape"):
+                await pilot.press(key)
+                await pilot.pause(0.5)
             await pilot.pause(30)
             await save(pilot, "tools", "t")
             agent.cancel()

@@ -4,6 +4,7 @@ import argparse
 import asyncio
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mcpinspect.cli.options import add_server_options, say
@@ -34,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def open_inspector(args: argparse.Namespace, setup: Setup, script: Script) -> object:
+def open_inspector(args: argparse.Namespace, setup: Setup, script: Script) -> Path:
     """Runs `script` beside the inspector, and returns where the session was recorded."""
     from mcpinspect.session.workspace import Workspace
     from mcpinspect.tui.calling.caller import Caller
@@ -42,7 +43,7 @@ def open_inspector(args: argparse.Namespace, setup: Setup, script: Script) -> ob
     workspace = Workspace("connect", setup.home)
     caller = Caller(workspace, args.era, args.timeout)
 
-    async def work(connection: "Connection") -> object:
+    async def work(connection: "Connection") -> Path:
         caller.adopt(connection)
         beside = asyncio.create_task(script(connection))
         try:

@@ -19,9 +19,8 @@ def run(args: argparse.Namespace) -> int:
 
         # Every session's recording stays open, and a day may bring a thousand.
         with suppress(ValueError, OSError):
-            resource.setrlimit(
-                resource.RLIMIT_NOFILE, (min(limit := resource.getrlimit(resource.RLIMIT_NOFILE)[1], 10240), limit)
-            )
+            _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+            resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 10240), most))
     while choice := asyncio.run(inspect(Workspace("watch", state_home()))):
         cli.run(choice)
     return 0

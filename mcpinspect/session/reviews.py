@@ -81,6 +81,14 @@ class Reviews:
         pins = self.pins(review.lock, review.server)
         return review.comparison(pins.ignored.get(review.tool, ()) if pins and review.state == "open" else ())
 
+    def trouble(self, review: Review) -> str:
+        """What is wrong with the review's lockfile, if anything. A replay needs none."""
+        if self.as_recorded:
+            return ""
+        is_gone = self.pins(review.lock, review.server) is None
+        gone = "the lockfile is gone, or no longer has this server: restore it, or the next session pins afresh"
+        return self.problems.get(review.lock, gone if is_gone else "")
+
     def add_pending(self, pending: Pending) -> Review:
         self._situation = None
         return self._review(pending.lock, pending.server, pending.drift)
@@ -90,7 +98,8 @@ class Reviews:
         drifts = [(origin, drift) for origin in origins for drift in origin.drifts if drift.event.verdict != "cosmetic"]
         for origin, drift in drifts if len(drifts) != self._drifts_seen else ():
             review = self._review(origin.start.lock, origin.server, drift.event)
-            review.recorded += [drift] * (drift not in review.recorded)
+            if drift not in review.recorded:
+                review.recorded.append(drift)
             review.is_only_unlisted = False
         self._drifts_seen = len(drifts)
         locks = {origin.start.lock for origin in origins} | {review.lock for review in self._reviews.values()}
@@ -153,7 +162,8 @@ class Reviews:
                 restores.append(self._edit(*place, [review.tool for review in here], change_all))
         finally:
             what = reviews[0].tool if len(reviews) == 1 else f"{len(reviews)} tools"
-            self._undo += [(f"{verb} of {what}", restore_all)] * bool(restores)
+            if restores:
+                self._undo.append((f"{verb} of {what}", restore_all))
 
     def _edit(
         self, lock: str, server: str, tools: list[str], change: Callable[[ServerPins], None]
@@ -169,8 +179,10 @@ class Reviews:
         def restore() -> None:
             with Lockfile(Path(lock)).edit(server) as pins:
                 for part, tool in changed:
-                    getattr(pins, part).pop(tool, None)
-                    getattr(pins, part).update({tool: before[part][tool]} if tool in before[part] else {})
+                    if tool in before[part]:
+                        getattr(pins, part)[tool] = before[part][tool]
+                    else:
+                        getattr(pins, part).pop(tool, None)
 
         return restore
 
@@ -180,7 +192,7 @@ class Reviews:
 
     def _add_unlisted(self, origin: Origin) -> None:
         pins = self.pins(origin.start.lock, origin.server)
-        for tool in origin.unlisted if pins else ():
+        for tool in origin.unlisted:
             if pins and tool in pins.pins and tool not in origin.tools:
                 event = Drifted(tool, "breaking", ["the tool is not listed"], pins.pins[tool], None)
                 review = self._review(origin.start.lock, origin.server, event)

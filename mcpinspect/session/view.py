@@ -41,13 +41,9 @@ class View:
         return bisect_left(self._matches, self.arrived) if self.filter.text else self.arrived
 
     def __getitem__(self, position: int) -> int:
-        return (
-            self._sorted[position]
-            if self._sorted is not None
-            else self._matches[position]
-            if self.filter.text
-            else position
-        )
+        if self._sorted is not None:
+            return self._sorted[position]
+        return self._matches[position] if self.filter.text else position
 
     @property
     def arrived(self) -> int:

@@ -2,18 +2,21 @@
 
 import asyncio
 import time
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar
 
 from textual import events
+from textual.actions import ActionParseResult
 from textual.app import App, SystemCommand
 from textual.binding import Binding, BindingType
+from textual.dom import DOMNode
 from textual.notifications import SeverityLevel
 from textual.screen import Screen
 
+from mcpinspect.errors import Problem
 from mcpinspect.files import replace_file
 from mcpinspect.session.workspace import Workspace
 from mcpinspect.text.safe import visible
@@ -73,8 +76,34 @@ class Inspector(App[Choice]):
             self._last_input = time.monotonic()
         await super().on_event(event)
 
+    async def run_action(
+        self,
+        action: "str | ActionParseResult",
+        default_namespace: DOMNode | None = None,
+        namespaces: Mapping[str, DOMNode] | None = None,
+    ) -> bool:
+        # A server that answers one request at a time keeps a page busy until its slow call is cancelled.
+        if isinstance(default_namespace, Page) and default_namespace.is_busy and action != "cancel":
+            return True
+        return await super().run_action(action, default_namespace, namespaces)
+
     def tell(self, text: str, severity: SeverityLevel = "information") -> None:
-        self.notify(visible(text), severity=severity, markup=False, timeout=3 if severity == "information" else 10)
+        """Replaces the last message, which is out of date by now. A server's traceback stays longest."""
+        seconds = 3 if severity == "information" else 60 if "\n" in text else 10
+        self.clear_notifications()
+        self.notify(visible(text), severity=severity, markup=False, timeout=seconds)
+
+    def in_background(self, work: Callable[[], Awaitable[object]]) -> None:
+        """A Problem is shown, and ends only that work."""
+
+        async def run() -> None:
+            try:
+                await work()
+            except (Problem, OSError) as problem:
+                self.tell(str(problem), "error")
+            self.wake()
+
+        self.run_worker(run())
 
     async def confirm(self, title: str, question: str) -> bool:
         answer: bool | None = await self.push_screen_wait(Confirm(title, question))
@@ -137,9 +166,10 @@ class Inspector(App[Choice]):
             if feed.reader.damage
         ]
         lockfiles = self.workspace.reviews.problems.values() if self.workspace.mode != "replay" else ()
-        for trouble in {*damage, *lockfiles} - self._told:
-            self._told.add(trouble)
-            self.tell(trouble, "warning")
+        troubles = {*damage, *lockfiles}
+        if news := troubles - self._told:
+            self.tell("; ".join(sorted(news)), "warning")
+        self._told = troubles
 
     @property
     def _theme_file(self) -> Path:

@@ -17,6 +17,12 @@ from mcpinspect.tui.lines import Lines, Rows, fit
 T = TypeVar("T")
 
 
+class Entry(Input):
+    """Its enter shows in the bar of keys. A priority binding would overtake what is still being typed."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit", "ok")]
+
+
 class Dialog(ModalScreen[T | None]):
     """Escape leaves with None."""
 
@@ -28,6 +34,11 @@ class Dialog(ModalScreen[T | None]):
 
     def contents(self) -> ComposeResult:
         yield from ()
+
+    def answer(self, result: T | None) -> None:
+        """A second enter may be on its way already, and would close the screen below."""
+        if self.is_active:
+            self.dismiss(result)
 
     def compose(self) -> ComposeResult:
         with Vertical(classes="dialog") as box:
@@ -54,70 +65,84 @@ class Confirm(Dialog[bool]):
 
 
 class Prompt(Dialog[str]):
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "submit", "ok", priority=True)]
-
     def __init__(self, title: str, value: str) -> None:
         super().__init__(title)
         self._value = value
 
     def contents(self) -> ComposeResult:
-        yield Input(one_line(self._value), compact=True)
+        yield Entry(one_line(self._value), compact=True)
 
-    def action_submit(self) -> None:
-        self.dismiss(self.query_one(Input).value.strip() or None)
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.answer(event.value.strip() or None)
 
 
 class Choose(Dialog[int]):
     """Each choice is a name and a description, and typing narrows them. The result is the choice's index."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "choose", "choose", priority=True),
-        Binding("down", "move(1)", "next", priority=True, key_display="↑↓"),
-        Binding("up", "move(-1)", show=False, priority=True),
+        Binding("down", "move(1)", "next", key_display="↑↓"),
+        Binding("up", "move(-1)", show=False),
     ]
 
-    def __init__(self, title: str, choices: Sequence[tuple[str, str]]) -> None:
+    def __init__(self, title: str, choices: Sequence[tuple[str, str]] = ()) -> None:
+        """Without choices, it waits for `offer`."""
         super().__init__(title)
-        self._choices = [(one_line(name), one_line(description, 300)) for name, description in choices]
-        self._shown = list(range(len(choices)))
-        self._name_width = min(max((len(name) for name, _ in self._choices), default=0), 40)
+        self._entry = Entry(placeholder="type to narrow the list", compact=True)
         self._rows = Rows(self._row)
         self._rows.can_focus = False
-        self._rows.when_empty = [Text(" Nothing matches.")]
-        self._rows.styles.height = min(max(len(choices), 1), 16)
+        self._shown: list[int] = []
+        self._take(choices)
 
     def contents(self) -> ComposeResult:
-        yield Input(placeholder="type to narrow the list", compact=True)
-        yield self._rows
+        yield from (self._entry, self._rows)
 
-    def on_input_changed(self, event: Input.Changed) -> None:
-        words = event.value.lower().split()
-        texts = [f"{name} {description}".lower() for name, description in self._choices]
-        matches = [index for index, text in enumerate(texts) if all(word in text for word in words)]
-        names = [name.lower() for name, _ in self._choices]
-        self._shown = sorted(
-            matches, key=lambda i: (names[i] != " ".join(words), not all(w in names[i] for w in words))
-        )
-        self.on_mount()
+    def offer(self, choices: Sequence[tuple[str, str]]) -> None:
+        self._take(choices)
+        self.call_later(self._narrow)
 
     def on_mount(self) -> None:
-        self._rows.set_count(len(self._shown))
-        self._rows.put_cursor(0)
+        self._narrow()
+
+    def on_input_changed(self) -> None:
+        self._narrow()
 
     def on_rows_chosen(self) -> None:
-        self.action_choose()
+        self._choose()
+
+    def on_input_submitted(self) -> None:
+        self._choose()
 
     def action_move(self, lines: int) -> None:
         self._rows.action_move(lines)
 
-    def action_choose(self) -> None:
+    def _choose(self) -> None:
         if self._shown:
-            self.dismiss(self._shown[self._rows.cursor])
+            self.answer(self._shown[self._rows.cursor])
+
+    def _take(self, choices: Sequence[tuple[str, str]]) -> None:
+        self._choices = [(one_line(name), one_line(description, 300)) for name, description in choices]
+        self._name_width = min(max((len(name) for name, _ in self._choices), default=0), 40)
+        self._rows.when_empty = [Text(" Nothing matches." if choices else " Asking the server…")]
+        self._rows.styles.height = min(max(len(choices), 1), 16)
+
+    def _narrow(self) -> None:
+        """An exact name comes first, then matches in a name, then those in a description."""
+        words = self._entry.value.lower().split()
+        names = [name.lower() for name, _ in self._choices]
+        texts = [f"{name} {description}".lower() for name, description in self._choices]
+        matches = [index for index, text in enumerate(texts) if all(word in text for word in words)]
+        self._shown = sorted(
+            matches, key=lambda i: (names[i] != " ".join(words), not all(word in names[i] for word in words))
+        )
+        self._rows.set_count(len(self._shown))
+        self._rows.put_cursor(0)
 
     def _row(self, index: int) -> Text:
         name, description = self._choices[self._shown[index]]
         room = max(1, self._rows.width - self._name_width - 3)
-        return Text.assemble(fit(name, self._name_width), "  ", (fit(description, room), self._rows.ink.dim))
+        return Text.assemble(
+            fit(name, self._name_width, keep_end=True), "  ", (fit(description, room), self._rows.ink.dim)
+        )
 
 
 class Help(Dialog[None]):

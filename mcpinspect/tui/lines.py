@@ -1,5 +1,6 @@
 """Widgets that draw only their visible lines, however many there are."""
 
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import ClassVar
@@ -24,6 +25,11 @@ def fit(text: str, width: int, keep_end: bool = False) -> str:
     if cell_len(text) <= width:
         return set_cell_size(text, width)
     return "…" + set_cell_size(text[::-1], width - 1)[::-1] if keep_end else set_cell_size(text, width - 1) + "…"
+
+
+def clock(t: float) -> str:
+    """The local time of day, for any time that a recording may hold."""
+    return time.strftime("%H:%M:%S", time.localtime(min(max(t, 0), 1e11)))
 
 
 def short_path(path: Path) -> str:

@@ -13,8 +13,9 @@ from mcpinspect.text.units import duration, size
 from mcpinspect.tui.bars import Bar, KeyBar
 from mcpinspect.tui.lines import Rows, fit, short_path
 from mcpinspect.tui.page import Page, attempt
-from mcpinspect.tui.review import ReviewScreen
+from mcpinspect.tui.review.screen import ReviewScreen
 from mcpinspect.tui.traffic.rows import short_name
+from mcpinspect.tui.traffic.sharing import positional
 from mcpinspect.tui.traffic.status import alert
 
 # The arguments of the command to run next.
@@ -60,14 +61,15 @@ class StartScreen(Page):
         from mcpinspect.client.configs.servers import configured_servers
 
         for server in configured_servers():
-            question = (
-                f"This project's {server.file} would start:\n\n{server.full_summary}\n\nRun it?" * server.in_project
+            question = f"This project's {server.file} would start:\n\n{server.full_summary}\n\nRun it?"
+            where = f"{server.client}, wrapped" if server.wrapped else server.client
+            choice = ["connect", f"--config={server.file}", positional(server.name)]
+            self._offers.append(
+                Offer("connect", server.name, where, server.summary, choice, question if server.in_project else "")
             )
-            where = server.client + ", wrapped" * server.wrapped
-            choice = ["connect", f"--config={server.file}", " " * server.name.startswith("-") + server.name]
-            self._offers.append(Offer("connect", server.name, where, server.summary, choice, question))
         for recent in self.workspace.recent():
-            age = f"{duration(max(1, time.time() - recent.began))} ago, {size(recent.size)}"
+            seconds = time.time() - recent.began
+            age = f"{'just now' if seconds < 120 else duration(seconds) + ' ago'}, {size(recent.size)}"
             path = short_path(recent.path)
             self._offers.append(
                 Offer("replay", short_name(recent.start.server), age, path, ["replay", str(recent.path)])
@@ -79,7 +81,7 @@ class StartScreen(Page):
         return action != "review" or bool(self.workspace.reviews.listed())
 
     def sync(self, everything: bool = False) -> None:
-        if self.workspace.session.feeds and self.is_current and self.app.screen is self:
+        if self.workspace.session.feeds and self.is_active:
             self.app.pop_screen()
         self._alert.display = bool(self.workspace.reviews.open())
         super().sync()

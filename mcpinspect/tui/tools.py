@@ -165,7 +165,7 @@ DEF is the definition's size, RESULT the mean result's."""
         width = self.size.width
         shown = [(cell, room) for cell, (_, room, needs) in zip(cells, _COLUMNS, strict=True) if width >= needs]
         spark_room = SPARK_CALLS if width >= 120 else 6
-        name_room = min(self._longest_name + 2, width - sum(room for _, room in shown) - spark_room - 13)
+        name_room = min(self._longest_name + 2, max(12, width - sum(room for _, room in shown) - spark_room - 13))
         padded = [Text.assemble(" " * (room - len(cell)), cell) for cell, room in shown]
         pin.truncate(8, pad=True)
         return Text.assemble(fit(name, name_room), " ", pin, *padded, " ", (spark[-spark_room:], self.ink.accent))

@@ -3,11 +3,14 @@
 import time
 from contextlib import asynccontextmanager, nullcontext
 
+from textual import events
+
 from mcpinspect.client.connection import Manner, connect
 from mcpinspect.files import state_home
 from mcpinspect.recording.register import Register
 from mcpinspect.session.workspace import Workspace
 from mcpinspect.tui.app import Inspector
+from mcpinspect.tui.review.screen import GLANCE_SECONDS
 from tests.support.rig import PATIENCE
 
 
@@ -42,12 +45,26 @@ class User:
     async def press(self, *keys):
         await self.pilot.press(*keys)
 
+    async def decide(self, key):
+        """In the review, after a look at the tool."""
+        await self.pilot.pause(GLANCE_SECONDS + 0.05)
+        await self.press(key)
+
+    async def burst(self, *keys):
+        """Keys that arrive together, as over a slow link, with no frame drawn between them."""
+        for key in keys:
+            self.app.post_message(
+                events.Key(key, {"slash": "/", "colon": ":"}.get(key, key if len(key) == 1 else None))
+            )
+        await self.pilot.pause()
+
     async def type(self, text):
         await self.pilot.press(*text)
 
     async def choose(self, key, title, name):
         await self.press(key)
         await self.sees(title)
+        await self.stops_seeing("Asking the server")
         await self.type(name)
         await self.press("enter")
 

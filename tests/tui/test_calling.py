@@ -1,3 +1,4 @@
+import asyncio
 import shlex
 import sys
 from pathlib import Path
@@ -72,6 +73,8 @@ async def test_an_elicitation_is_put_to_the_user(workshop, era):
         await user.sees("Who is there?")
         await user.press(*"Ada", "enter")
         await user.sees("Hello, Ada")
+        if era == "legacy":
+            await user.sees('"name": "Ada"')
 
 
 async def test_resources_prompts_and_images(workshop, tmp_path):
@@ -140,3 +143,39 @@ async def test_a_copied_command_repeats_the_call(tmp_path):
     assert command.isprintable()
     assert run(*shlex.split(command)[1:]).returncode == 0
     assert [call["arguments"] for call in stub.calls()] == [{"query": words}] * 2
+
+
+async def test_a_repeated_key_opens_one_picker_and_a_quick_enter_takes_what_was_typed(workshop):
+    async with connected(workshop) as user:
+        await user.burst("c", "c", "t", "c")
+        await user.sees("Quote a delivery")
+        await user.press("escape")
+        assert len(user.app.screen_stack) == 1
+        await user.press("c")
+        await user.sees("Quote a delivery")
+        await user.burst(*"photo", "enter", "enter")
+        await user.sees("─ photo ─")
+
+
+async def test_a_name_typed_while_the_server_is_busy_lands_in_the_picker(tmp_path):
+    stub = Stub(tmp_path / "stub", [tool("get"), tool("query")])
+    async with connected(Setup(Command(stub.command), "stub", stub.lock, state_home())) as user:
+        slow = asyncio.create_task(user.connection.call("get", {"do": {"sleep": 2}}))
+        await user.until(stub.calls)
+        await user.press("c")
+        await user.sees("Asking the server")
+        await user.type("query")
+        await slow
+        await user.sees("▌query")
+
+
+async def test_a_crash_at_start_up_is_shown_until_the_mended_server_restarts(workshop, tmp_path):
+    async with connected(workshop) as user:
+        (tmp_path / "about").unlink()
+        await user.press("R")
+        await user.sees("FileNotFoundError", "ended, R restarts")
+        (tmp_path / "about").write_text("Quote a delivery.")
+        await user.burst("R", "R", "R")
+        await user.sees("Restarted.", "● live")
+        assert "FileNotFoundError" not in user.screen
+        assert len(user.workspace.session.origins) == 2

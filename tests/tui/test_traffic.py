@@ -181,6 +181,21 @@ async def test_wire_text_stays_text_on_every_screen(tmp_path):
             client.tools()
             await user.sees("d to review")
             await look("d")
-            await user.press("i")
+            await user.decide("i")
             await user.sees("is ignored from now on")
             assert user.app.is_running
+
+
+async def test_a_filter_typed_in_one_burst_is_not_taken_for_commands(shop):
+    async with inspecting("replay", shop.recording) as user:
+        await user.sees("4 calls")
+        await user.burst("slash", *"tool", "colon", *"rates", "enter")
+        await user.sees("match tool:rates")
+
+
+async def test_an_empty_list_is_not_offered_for_saving(shop):
+    async with inspecting("replay", shop.recording) as user:
+        await user.press(*"/absent", "enter")
+        await user.sees("Nothing matches")
+        await user.press("S")
+        await user.sees("no rows to save")

@@ -1,6 +1,7 @@
 """The inspector's own connections. One is opened only for a server that the user named, or whose command they saw."""
 
 import asyncio
+import importlib
 import shlex
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
@@ -118,9 +119,12 @@ class Caller:
 
     async def _open(self, setup: Setup) -> "Connection":
         self.app.tell(f"Connecting to {setup.name}…")
-        module = await asyncio.to_thread(__import__, "mcpinspect.client.connection", fromlist=["connect"])
-        manner = module.Manner(self._era, self._timeout, ask=self.ask, say=self.say)
-        connection: Connection = await self._exits.enter_async_context(module.connect(setup, manner))
+        # The SDK takes half a second to load, which would freeze the screen.
+        await asyncio.to_thread(importlib.import_module, "mcpinspect.client.connection")
+        from mcpinspect.client.connection import Manner, connect
+
+        manner = Manner(self._era, self._timeout, ask=self.ask, say=self.say)
+        connection = await self._exits.enter_async_context(connect(setup, manner))
         self.adopt(connection)
         return connection
 

@@ -22,12 +22,12 @@ class Form(Dialog[Json | Literal[False]]):
 
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("ctrl+s", "send", "send", priority=True, key_display="⏎/^s"),
+        Binding("ctrl+s", "send", "send", key_display="⏎/^s"),
         Binding("enter", "send", show=False),
         Binding("tab", "app.focus_next", "next field"),
         Binding("down", "app.focus_next", show=False),
         Binding("up", "app.focus_previous", show=False),
-        Binding("ctrl+r", "switch_mode", "form/JSON", priority=True),
+        Binding("ctrl+r", "switch_mode", "form/JSON"),
         Binding("ctrl+x", "decline", "decline", priority=True),
     ]
 
@@ -68,7 +68,7 @@ class Form(Dialog[Json | Literal[False]]):
         self.action_send()
 
     def action_decline(self) -> None:
-        self.dismiss(False)
+        self.answer(False)
 
     def action_switch_mode(self) -> None:
         if (arguments := self._read()) is None:
@@ -88,7 +88,7 @@ class Form(Dialog[Json | Literal[False]]):
             self._warned_of = arguments
             self._say(f"{one_line(problems, 300)} Send again to send it anyway.", is_problem=True)
         else:
-            self.dismiss(arguments)
+            self.answer(arguments)
 
     def _show(self, arguments: Any, raw: bool) -> None:
         self._raw.display, self._fields.display = raw, not raw
@@ -112,7 +112,7 @@ class Form(Dialog[Json | Literal[False]]):
         try:
             arguments = loads(self._raw.text) if self._raw.display else self._from_fields()
         except ValueError as error:
-            self._say(f"{'Not JSON: ' * self._raw.display}{error}", is_problem=True)
+            self._say(f"Not JSON: {error}" if self._raw.display else str(error), is_problem=True)
             return None
         if not isinstance(arguments, dict):
             self._say("The arguments must be a JSON object.", is_problem=True)

@@ -1,10 +1,12 @@
 """What the keys for calling do, step by step."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from msgspec import UNSET
+from textual.widgets import Input
 
 from mcpinspect.checks.tool import Tool
 from mcpinspect.contracts.contract import by_name
@@ -19,6 +21,7 @@ from mcpinspect.wire.jsontext import Json, as_list, as_object
 
 if TYPE_CHECKING:
     from mcpinspect.client.connection import Connection
+    from mcpinspect.client.link import Receipt
     from mcpinspect.tui.app import Inspector
 
 
@@ -26,16 +29,17 @@ async def call_a_tool(app: "Inspector", near: Exchange | None, on_sent: Callable
     """The picker shows what an agent would be shown: pinned contracts, and no unreviewed tool."""
     if not (connection := await app.caller.connection(near)):
         return
-    tools = list(by_name(await connection.listing("tools")).values())
-    if not tools:
-        raise Problem(
-            f"{connection.setup.name} lists no tools"
-            + ", or none that is reviewed" * bool(app.workspace.reviews.open())
-        )
-    chosen = await app.push_screen_wait(Choose("Call a tool", [(tool["name"], _about(tool)) for tool in tools]))
-    if chosen is not None and isinstance(arguments := await app.push_screen_wait(_form(tools[chosen])), dict):
+
+    async def tools() -> list[Json]:
+        if listed := list(by_name(await connection.listing("tools")).values()):
+            return listed
+        unreviewed = ", or none that is reviewed" if app.workspace.reviews.open() else ""
+        raise Problem(f"{connection.setup.name} lists no tools{unreviewed}")
+
+    tool = await _pick(app, "Call a tool", tools(), lambda tool: str(tool["name"]))
+    if tool and isinstance(arguments := await app.push_screen_wait(_form(tool)), dict):
         on_sent()
-        await app.caller.send(connection, lambda receipt: connection.call(tools[chosen]["name"], arguments, receipt))
+        _send(app, connection, partial(connection.call, tool["name"], arguments))
 
 
 async def resend(app: "Inspector", old: Exchange, edit: bool) -> None:
@@ -50,9 +54,16 @@ async def resend(app: "Inspector", old: Exchange, edit: bool) -> None:
     question = f"{name} is not marked read-only, so calling it again may change something. Send it?"
     if not Tool(name, definition).read_only and not await app.confirm("Send again?", question):
         return
-    receipt = await app.caller.send(connection, lambda receipt: connection.call(name, arguments, receipt))
-    if receipt.reply and (new := await _recorded(app, connection, receipt.id)):
-        await app.push_screen(OutcomeScreen(old, new))
+    asked_from = app.screen
+
+    async def compare() -> None:
+        receipt = await app.caller.send(connection, partial(connection.call, name, arguments))
+        new = await _recorded(app, connection, receipt.id) if receipt.reply else None
+        # After a slow call the user may be typing somewhere else. The answer is in the list then.
+        if new and app.screen is asked_from and not isinstance(app.focused, Input):
+            await app.push_screen(OutcomeScreen(old, new))
+
+    app.in_background(compare)
 
 
 async def browse(app: "Inspector", near: Exchange | None, on_sent: Callable[[], None]) -> None:
@@ -60,19 +71,9 @@ async def browse(app: "Inspector", near: Exchange | None, on_sent: Callable[[], 
 
     if not (connection := await app.caller.connection(near)):
         return
-    offers = connection.client.server_capabilities
-    kinds = ["resources", "resourceTemplates"] * bool(offers.resources) + ["prompts"] * bool(offers.prompts)
-    listings = await asyncio.gather(*map(connection.listing, kinds), return_exceptions=True)
-    items = [item for listing in listings if isinstance(listing, list) for item in listing]
-    if not items:
-        raise Problem(f"{connection.setup.name} offers no resources and no prompts")
-    names = [str(item.get("uri") or item.get("uriTemplate") or f"prompt {item.get('name')}") for item in items]
-    chosen = await app.push_screen_wait(
-        Choose("Resources and prompts", list(zip(names, map(_about, items), strict=True)))
-    )
-    if chosen is None:
+    if not (item := await _pick(app, "Resources and prompts", _resources_and_prompts(connection), _address)):
         return
-    item, uri = items[chosen], names[chosen]
+    uri = _address(item)
     try:
         template = UriTemplate.parse(uri) if "uriTemplate" in item else None
     except ValueError as error:
@@ -84,17 +85,55 @@ async def browse(app: "Inspector", near: Exchange | None, on_sent: Callable[[], 
     texts = {name: str(value) for name, value in values.items()}
     on_sent()
     if template or "uri" in item:
-        await app.caller.send(
-            connection, lambda receipt: connection.read(template.expand(texts) if template else uri, receipt)
-        )
+        _send(app, connection, partial(connection.read, template.expand(texts) if template else uri))
     else:
-        await app.caller.send(connection, lambda receipt: connection.prompt(str(item.get("name")), texts, receipt))
+        _send(app, connection, partial(connection.prompt, str(item.get("name")), texts))
 
 
 async def restart(app: "Inspector", near: Exchange | None) -> None:
     connection = await app.caller.reopen(app.caller.own(near))
     tools = await connection.listing("tools")
     app.tell(f"Restarted. It lists {counted(len(tools), 'accepted tool')}.")
+
+
+async def _pick(
+    app: "Inspector", title: str, listing: Awaitable[list[Json]], name_of: Callable[[Json], str]
+) -> Json | None:
+    """The picker opens before the server has answered, so that a name typed ahead lands in it."""
+    picker = Choose(title)
+    choice, items = app.push_screen(picker, wait_for_dismiss=True), asyncio.ensure_future(listing)
+    try:
+        either: list[asyncio.Future[Any]] = [choice, items]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        if not choice.done():
+            picker.offer([(name_of(item), _about(item)) for item in items.result()])
+        index = await asyncio.shield(choice)
+    except Problem:
+        picker.answer(None)
+        raise
+    finally:
+        items.cancel()
+    return None if index is None else items.result()[index]
+
+
+def _send(app: "Inspector", connection: "Connection", request: Callable[["Receipt"], Awaitable[object]]) -> None:
+    """The keys are free again while the server works."""
+    app.in_background(partial(app.caller.send, connection, request))
+
+
+async def _resources_and_prompts(connection: "Connection") -> list[Json]:
+    offers = connection.client.server_capabilities
+    offered = {"resources": offers.resources, "resourceTemplates": offers.resources, "prompts": offers.prompts}
+    listings = await asyncio.gather(
+        *(connection.listing(kind) for kind in offered if offered[kind]), return_exceptions=True
+    )
+    if items := [item for listing in listings if isinstance(listing, list) for item in listing]:
+        return items
+    raise Problem(f"{connection.setup.name} offers no resources and no prompts")
+
+
+def _address(item: Json) -> str:
+    return str(item.get("uri") or item.get("uriTemplate") or f"prompt {item.get('name')}")
 
 
 async def _recorded(app: "Inspector", connection: "Connection", id: Any) -> Exchange | None:

@@ -54,18 +54,17 @@ class TrafficPage(Page):
         self._alert = Bar(self._alert_line, id="alert")
         self._alert.auto_links = False
         self._entry_line = Horizontal(Bar(lambda _: Text(" /", self.ink.key), id="slash"), self.entry, id="entry-line")
-        self._bars = [
-            Bar(lambda width: status.headline(workspace, self._tally, self._p95, width, self.ink), id="headline"),
-            Bar(self._heading, id="heading"),
-            Bar(self._entry_note, id="entry-note"),
-            self._alert,
-        ]
+        self._headline = Bar(
+            lambda width: status.headline(workspace, self._tally, self._p95, width, self.ink), id="headline"
+        )
+        self._heading = Bar(self._heading_line, id="heading")
+        self._entry_note = Bar(self._entry_note_line, id="entry-note")
         self._keys = KeyBar()
-        yield from (self._bars[0], self._alert, self.player)
+        yield from (self._headline, self._alert, self.player)
         with Container(id="panes"):
-            yield Vertical(self._bars[1], self.rows, id="list")
+            yield Vertical(self._heading, self.rows, id="list")
             yield self.detail
-        yield from (self._bars[2], self._entry_line, self._keys)
+        yield from (self._entry_note, self._entry_line, self._keys)
 
     def sync(self, everything: bool = False) -> None:
         workspace, view, table = self.workspace, self.workspace.view, self.workspace.session.table
@@ -84,8 +83,9 @@ class TrafficPage(Page):
             self.rows.refresh()
         self.detail.show(self.row)
         self._alert.display = bool(workspace.reviews.open())
-        for bar in (*self._bars, *[self.player] * self.player.display):
-            bar.redraw()
+        for bar in (self._headline, self._alert, self.player, self._heading, self._entry_note):
+            if bar.display:
+                bar.redraw()
 
     def select(self, position: int) -> None:
         self.rows.put_cursor(position)
@@ -104,7 +104,8 @@ class TrafficPage(Page):
             "search this payload" if is_search else "words  tool:  finding:  outcome:  latency:>200ms  -not"
         )
         self._entry_line.display, self._keys.display = True, False
-        self.entry.focus().action_end()
+        self.set_focus(self.entry)
+        self.entry.action_end()
 
     def end_entry(self) -> None:
         self._entry_line.display, self._keys.display = False, True
@@ -116,7 +117,7 @@ class TrafficPage(Page):
             self._filter_problem = ""
         except Problem as problem:
             self._filter_problem = str(problem)
-        self._bars[2].display = bool(self._filter_problem or self.workspace.view.filter.text)
+        self._entry_note.display = bool(self._filter_problem or self.workspace.view.filter.text)
         self.inspector.wake()
 
     def on_input_changed(self, event: Input.Changed) -> None:
@@ -138,7 +139,7 @@ class TrafficPage(Page):
         self._paused_at = len(view) if self.follows else self._paused_at
         self.follows = is_at_end
         self.detail.show(self.row)
-        self._bars[1].redraw()
+        self._heading.redraw()
         self._keys.redraw()
 
     def on_rows_chosen(self) -> None:
@@ -188,7 +189,7 @@ class TrafficPage(Page):
                 Columns.for_width(self.rows.width, [*map(short_name, servers)], longest),
             )
 
-    def _heading(self, width: int) -> Text:
+    def _heading_line(self, width: int) -> Text:
         line = Text(self._columns.heading(self.workspace.view.sort))
         unseen = len(self.workspace.view) - self._paused_at
         if not self.follows and unseen > 0 and self.workspace.view.sort == "time" and self.workspace.mode != "replay":
@@ -200,7 +201,7 @@ class TrafficPage(Page):
     def _alert_line(self, width: int) -> Text:
         return Text(status.alert(self.workspace, self._tally, width), on_click("screen.review"))
 
-    def _entry_note(self, width: int) -> Text:
+    def _entry_note_line(self, width: int) -> Text:
         view = self.workspace.view
         if self._filter_problem:
             return Text(f" {one_line(self._filter_problem, 400)}", self.ink.error)

@@ -11,6 +11,7 @@ from mcpinspect.session.timeline import Cell, Timeline
 from mcpinspect.session.workspace import Workspace
 from mcpinspect.tui.bars import Bar
 from mcpinspect.tui.ink import ink_of
+from mcpinspect.tui.lines import clock
 
 SPEEDS = (0.25, 0.5, 1, 2, 4, 8, 16, 64, 256)
 _HEIGHTS = "▁▂▃▄▅▆▇█"
@@ -91,9 +92,8 @@ class Player(Bar):
         if self._cells[0] != (key := (self.timeline, count, len(workspace.session.pins))):
             self._cells = key, self.timeline.cells(count)
         cells, head = self._cells[1], min(count - 1, int(self.place / self.timeline.length * count))
-        now = min(workspace.view.moment, workspace.session.span[1], 1e11)
-        clock = time.strftime("%H:%M:%S", time.localtime(max(0, now)))
-        line = Text(f" {'▶' if self.is_playing else '‖'} {clock} {SPEEDS[self._speed]:g}×".ljust(_LEAD), ink.key)
+        now = clock(min(workspace.view.moment, workspace.session.span[1]))
+        line = Text(f" {'▶' if self.is_playing else '‖'} {now} {SPEEDS[self._speed]:g}×".ljust(_LEAD), ink.key)
         busiest = max(max(cell.rows for cell in cells), 4)
         for index, (rows, mark) in enumerate(cells):
             glyph = _GLYPHS.get(mark) or (_HEIGHTS[(rows * 8 - 1) // busiest] if rows else "·")

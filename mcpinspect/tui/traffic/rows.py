@@ -17,7 +17,7 @@ from mcpinspect.session.view import View
 from mcpinspect.text.safe import one_line
 from mcpinspect.text.units import duration
 from mcpinspect.tui.ink import Ink
-from mcpinspect.tui.lines import fit
+from mcpinspect.tui.lines import clock, fit
 
 _BAR = "▏▎▍▌▋▊▉█"
 _SHORT_KINDS = {"unknown-argument": "UNKNOWN-ARG", "invalid-arguments": "INVALID-ARG", "output-mismatch": "BAD-OUTPUT"}
@@ -70,7 +70,7 @@ class RowPainter:
         flag, severity = self._flag(shape, columns.flag)
         quiet = ink.dim if shape.method != "tools/call" and severity == "note" else Style()
         line = Text(style={"error": ink.error_row, "warning": ink.warning_row}.get(severity, ""))
-        line.append(time.strftime("%H:%M:%S ", time.localtime(min(max(table.time[row], 0), 1e11))), ink.dim)
+        line.append(f"{clock(table.time[row])} ", ink.dim)
         if columns.server:
             line.append(fit(short_name(shape.origin.server), columns.server) + " ", ink.accent)
         name = one_line(shape.tool or shape.method or "·", 80)
@@ -104,7 +104,8 @@ class RowPainter:
         seconds, tail, style = table.latency[row], " ", ink.dim if shape.method != "tools/call" else Style()
         if shape.outcome == "pending":
             now = time.time() if view.moment == FOREVER else view.moment
-            seconds, tail, style = max(0, min(now - table.time[row], table.took[row])), "…", ink.warning
+            seconds, style = max(0, min(now - table.time[row], table.took[row])), ink.warning
+            tail = "…" if view.is_open(row) else " "
         elif seconds >= 0:
             # An eighth of a cell at a millisecond, and a whole one from ten seconds.
             tail = _BAR[min(7, max(0, int(math.log10(seconds * 1000 + 1) * 1.75)))]

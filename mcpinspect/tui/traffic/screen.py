@@ -12,12 +12,10 @@ from mcpinspect.session.view import SORTS
 from mcpinspect.tui.calling import requests
 from mcpinspect.tui.dialogs import Choose
 from mcpinspect.tui.page import attempt
-from mcpinspect.tui.review import ReviewScreen
+from mcpinspect.tui.review.screen import ReviewScreen
 from mcpinspect.tui.tools import ToolsScreen
 from mcpinspect.tui.traffic import sharing
 from mcpinspect.tui.traffic.page import TrafficPage
-
-_PLAYBACK = ("play", "seek", "step", "speed")
 
 
 class TrafficScreen(TrafficPage):
@@ -30,7 +28,8 @@ since:10m. A leading - negates a term."""
         Binding("d", "review", "review", tooltip="Review changed contracts"),
         Binding("x", "cancel", "cancel", tooltip="Cancel this call"),
         Binding("c", "call", "call", tooltip="Call a tool"),
-        Binding("slash", "filter", "filter", tooltip="Filter the list, or search the payload"),
+        # With priority the entry has the focus before the next key is routed, however quickly that follows.
+        Binding("slash", "filter", "filter", tooltip="Filter the list, or search the payload", priority=True),
         Binding("n", "next(1)", "next finding", tooltip="Next finding, or next match"),
         Binding("N", "next(-1)", "previous", show=False, tooltip="Previous finding, or previous match"),
         Binding("t", "tools", "tools", tooltip="Figures for each tool"),
@@ -71,23 +70,27 @@ since:10m. A leading - negates a term."""
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         workspace, exchange, caller = self.workspace, self.detail.exchange, self.inspector.caller
-        if action in _PLAYBACK:
-            return workspace.mode == "replay" and not workspace.is_loading
-        if action in ("call", "browse", "restart"):
-            return (
-                caller.is_own(exchange)
-                if action == "restart" or workspace.mode == "replay"
-                else bool(workspace.session.origins)
-            )
-        if action in ("review", "undo"):
-            return bool(workspace.reviews.listed()) if action == "review" else workspace.reviews.can_undo
-        if action in ("resend", "copy_command", "save_blocks", "copy", "mute", "cancel"):
-            return exchange is not None and {
-                "resend": exchange.shape.method == "tools/call",
-                "copy_command": exchange.shape.method == "tools/call",
-                "mute": bool(exchange.shape.flags or workspace.session.muted(exchange.shape)),
-                "cancel": exchange.shape.outcome == "pending" and caller.can_cancel(exchange),
-            }.get(action, True)
+        match action:
+            case "filter":
+                return not self.entry.has_focus
+            case "play" | "seek" | "step" | "speed":
+                return workspace.mode == "replay" and not workspace.is_loading
+            case "call" | "browse" if workspace.mode != "replay":
+                return bool(workspace.session.origins)
+            case "call" | "browse" | "restart":
+                return caller.is_own(exchange)
+            case "review":
+                return bool(workspace.reviews.listed())
+            case "undo":
+                return workspace.reviews.can_undo
+            case "copy" | "save_blocks":
+                return exchange is not None
+            case "resend" | "copy_command":
+                return exchange is not None and exchange.shape.method == "tools/call"
+            case "mute":
+                return exchange is not None and bool(exchange.shape.flags or workspace.session.muted(exchange.shape))
+            case "cancel":
+                return exchange is not None and exchange.shape.outcome == "pending" and caller.can_cancel(exchange)
         return True
 
     def action_review(self) -> None:
@@ -101,6 +104,7 @@ since:10m. A leading - negates a term."""
 
     def action_back(self) -> None:
         payload = self.detail.payload
+        self.app.clear_notifications()
         if self.entry.has_focus:
             self.end_entry()
         if payload.sought:
@@ -198,7 +202,7 @@ since:10m. A leading - negates a term."""
 
     @attempt
     async def action_undo(self) -> None:
-        self.inspector.tell(f"Undid the {self.workspace.reviews.undo()}.")
+        self.undo()
 
     @attempt
     async def action_call(self) -> None:

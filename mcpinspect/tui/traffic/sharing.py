@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import mimetypes
+import os
 import re
 import shlex
 from pathlib import Path
@@ -30,16 +31,14 @@ def payload_text(blocks: list[Block]) -> str:
     return "\n".join(parts).strip("\n")
 
 
+def positional(name: str) -> str:
+    """A name that starts with a dash would be read as a flag of ours. With a space before it, it is merely not found."""
+    return f" {name}" if name.startswith("-") else name
+
+
 def call_command(exchange: Exchange) -> str:
     start, tool = exchange.shape.origin.start, exchange.shape.tool or ""
-    # A name that starts with a dash would be read as a flag of ours.
-    words = [
-        "mcpinspect",
-        "call",
-        " " * tool.startswith("-") + tool,
-        "--args",
-        escape_hidden(compact(exchange.arguments)),
-    ]
+    words = ["mcpinspect", "call", positional(tool), "--args", escape_hidden(compact(exchange.arguments))]
     words += [f"--name={start.server}", f"--lock={start.lock}"]
     words += [f"--header={name}: {value}" for name, value in start.headers.items() if not start.configured]
     words += [start.configured or start.url] if start.configured or start.url else ["--", *start.command]
@@ -48,9 +47,10 @@ def call_command(exchange: Exchange) -> str:
 
 async def save_rows(app: "Inspector") -> None:
     session, rows = app.workspace.session, app.workspace.view.rows()
-    prompt = Prompt(f"Save {counted(len(rows), 'row')} as a recording", "excerpt.jsonl")
-    if name := await app.push_screen_wait(prompt):
-        await asyncio.to_thread(write_excerpt, session, rows, path := Path(name).expanduser().absolute())
+    if not rows:
+        raise Problem("there are no rows to save")
+    if path := await _ask_path(app, f"Save {counted(len(rows), 'row')} as a recording", "excerpt.jsonl"):
+        await asyncio.to_thread(write_excerpt, session, rows, path)
         app.tell(f"Saved {path}")
 
 
@@ -66,9 +66,13 @@ async def save_blocks(app: "Inspector", exchange: Exchange) -> None:
             raise Problem("the block's data is not valid base64") from None
         stem = re.sub(r"[^A-Za-z0-9_]+", "-", exchange.shape.tool or "resource")[:40].strip("-")
         extension = mimetypes.guess_extension(str(block.get("mimeType"))) or ".bin"
-        if name := await app.push_screen_wait(
-            Prompt(f"Save {size(len(data))} as", f"{stem}-{exchange.row}-{number}{extension}")
-        ):
-            with open(path := Path(name).expanduser().absolute(), "xb") as file:
+        if path := await _ask_path(app, f"Save {size(len(data))} as", f"{stem}-{exchange.row}-{number}{extension}"):
+            with open(path, "xb") as file:
                 file.write(data)
             app.tell(f"Saved {path}")
+
+
+async def _ask_path(app: "Inspector", title: str, suggestion: str) -> Path | None:
+    name = await app.push_screen_wait(Prompt(title, suggestion))
+    # Path.expanduser raises for `~nobody`, which a shell takes as an ordinary name.
+    return Path(os.path.expanduser(name)).absolute() if name else None

@@ -23,8 +23,10 @@ def headline(workspace: Workspace, tally: Tally, p95: float | None, width: int, 
         state = Text(f"{'█' * done}{'░' * (8 - done)} {session.progress:.0%}", ink.accent)
     elif workspace.mode == "replay":
         state = Text("◆ replay", ink.accent)
+    elif session.is_live:
+        state = Text("● live", ink.good)
     else:
-        state = Text("● live", ink.good) if session.is_live else Text("○ ended", ink.dim)
+        state = Text("○ ended, R restarts", ink.warning) if workspace.mode == "connect" else Text("○ ended", ink.dim)
     figures = [
         Text(counted(tally.calls, "call")),
         Text(f"p95 {duration(p95)}" if p95 is not None else ""),

@@ -1,6 +1,5 @@
 """What each tab of the detail pane says about an exchange."""
 
-import time
 from bisect import bisect_right
 
 import msgspec
@@ -12,6 +11,7 @@ from mcpinspect.session.session import Session
 from mcpinspect.text.units import counted, duration, size
 from mcpinspect.tui.document import Block, Kind, json_block, text_block
 from mcpinspect.tui.ink import SEVERITY_GLYPHS
+from mcpinspect.tui.lines import clock
 from mcpinspect.wire.jsontext import Json, as_object, compact
 
 TABS = ("Finding", "Arguments", "Result", "Raw", "Log")
@@ -75,11 +75,9 @@ def log_tab(origin: Origin, moment: float) -> list[Block]:
             text = record.event.text[-4000:]
         else:
             params = next((message.params for message in record.messages()), {})
-            text = f"[{params.get('level')}] {data if isinstance(data := params.get('data'), str) else compact(data)}"[
-                :4000
-            ]
-        clock = time.strftime("%H:%M:%S", time.localtime(min(max(record.t, 0), 1e11)))
-        blocks.append(Block(f"{clock} " + text.rstrip().replace("\n", "\n" + " " * 9)))
+            data = params.get("data")
+            text = f"[{params.get('level')}] {data if isinstance(data, str) else compact(data)}"[:4000]
+        blocks.append(Block(f"{clock(record.t)} " + text.rstrip().replace("\n", "\n" + " " * 9)))
     return blocks or [Block("The server has written nothing to stderr, and sent no log message.", "dim")]
 
 
@@ -96,7 +94,7 @@ def _answer(result: Json | None, error: object) -> list[Block]:
     if result is None:
         return [Block("JSON-RPC error", "error"), json_block(error)]
     content = content_blocks(result)
-    if not content and "content" not in result:
+    if not content and not isinstance(result.get("content"), list):
         return [json_block(result)]
     blocks = [Block("isError: true", "error")] if result.get("isError") is True else []
     for block in content:

@@ -1,6 +1,7 @@
 """The review: each changed contract beside its pin, to accept or reject by key. It never opens by itself."""
 
 import asyncio
+import time
 from pathlib import Path
 from typing import ClassVar
 
@@ -10,7 +11,6 @@ from textual.binding import Binding, BindingType
 from textual.containers import Container
 
 from mcpinspect.contracts.changes import Comparison
-from mcpinspect.contracts.pins import Pin
 from mcpinspect.errors import Problem
 from mcpinspect.session.impact import Impact, impact
 from mcpinspect.session.reviews import Review
@@ -20,20 +20,12 @@ from mcpinspect.tui.bars import Bar, KeyBar
 from mcpinspect.tui.dialogs import Choose
 from mcpinspect.tui.lines import Rows, fit, short_path
 from mcpinspect.tui.page import Page, attempt
+from mcpinspect.tui.review import wording
 from mcpinspect.tui.sides import Sides
-from mcpinspect.tui.traffic.rows import short_name
 from mcpinspect.tui.traffic.status import seconds_left
 
-_GLYPHS = {"open": "●", "unlisted": "○", "accepted": "✓", "rejected": "✗", "ignored": "~", "outdated": "·"}
-_MEANINGS = {
-    "open": "Calls are stopped until you decide.",
-    "unlisted": "Pinned, but not listed for this client. If it is gone for good, accept to drop its pin.",
-    "accepted": "Accepted: this definition is now pinned.",
-    "rejected": "Rejected: calls fail at once, until the definition changes again or you accept it.",
-    "ignored": "The changed fields are ignored, and calls go on.",
-    "outdated": "The server or the pin has changed again since, so there is nothing to decide.",
-}
-BROKEN_CALLS_SHOWN = 3
+# A decision moves on to the next tool, so a key that is held down or typed ahead would decide on what nobody has seen.
+GLANCE_SECONDS = 0.25
 
 
 class ReviewScreen(Page):
@@ -62,6 +54,9 @@ compatible: only additions"""
         self._impacts: dict[Review, Impact | None] = {}
         self._decided: list[Review] = []
         self._revision = -1
+        self._longest_name = 0
+        self._on_screen: Review | None = None
+        self._quiet_since = 0.0
         self._rows, self._sides = Rows(self._row), Sides()
 
     @property
@@ -91,6 +86,7 @@ compatible: only additions"""
             self._revision, is_first = reviews.revision, not self._reviews
             # New drift joins at the end, so that nothing moves under a key that is about to be pressed.
             self._reviews += [review for review in reviews.listed() if review not in self._reviews]
+            self._longest_name = max((len(review.tool) for review in self._reviews), default=0)
             self._rows.set_count(len(self._reviews))
             self.set_class(len(self._reviews) < 2, "-single")
             if is_first and (waiting := self._open()):
@@ -103,6 +99,8 @@ compatible: only additions"""
 
     def on_rows_moved(self) -> None:
         self._show()
+        # A tool that was picked by hand takes a decision at once.
+        self._quiet_since = 0
         super().sync()
 
     def on_rows_chosen(self) -> None:
@@ -121,13 +119,13 @@ compatible: only additions"""
 
     @attempt
     async def action_accept(self) -> None:
-        if await self.may_change((review := self.review).lock):
+        if (review := self._seen()) and await self.may_change(review.lock):
             self.workspace.reviews.accept([review])
             self._after(review)
 
     @attempt
     async def action_reject(self) -> None:
-        if await self.may_change((review := self.review).lock):
+        if (review := self._seen()) and await self.may_change(review.lock):
             self.workspace.reviews.reject(review)
             self._after(review)
 
@@ -143,7 +141,9 @@ compatible: only additions"""
 
     @attempt
     async def action_ignore(self) -> None:
-        review, path = self.review, self._sides.path
+        if not (review := self._seen()):
+            return
+        path = self._sides.path
         changes = [change for change in self.workspace.reviews.comparison(review).changes if change.path]
         changes.sort(key=lambda change: not path.startswith(change.path))
         if not changes:
@@ -157,10 +157,18 @@ compatible: only additions"""
 
     @attempt
     async def action_undo(self) -> None:
-        self.inspector.tell(f"Undid the {self.workspace.reviews.undo()}.")
+        self.undo()
         if self._decided:
             self._rows.put_cursor(self._reviews.index(self._decided.pop()))
         self._refresh()
+
+    def _seen(self) -> Review | None:
+        """The tool to decide on, unless the key came too soon after it appeared, or after the last such key."""
+        quiet_since, self._quiet_since = self._quiet_since, time.monotonic()
+        if self.review is self._on_screen and self._quiet_since - quiet_since >= GLANCE_SECONDS:
+            return self.review
+        self.inspector.tell(f"That key came too quickly, so {self.review.tool} is left as it was.")
+        return None
 
     def _after(self, decided: Review) -> None:
         """Moves on to the next open one."""
@@ -182,8 +190,17 @@ compatible: only additions"""
         if not self._reviews:
             return
         review, comparison = self.review, self.workspace.reviews.comparison(self.review)
-        titles = _title("pinned", review.event.pinned), _title("live", review.event.live)
-        self._sides.show(comparison, self._intro(review, comparison), titles)
+        if review is not self._on_screen:
+            self._on_screen, self._quiet_since = review, time.monotonic()
+        intro = [
+            *wording.standing(review, self.workspace.reviews.trouble(review), self.ink),
+            Text(),
+            *wording.changes(comparison, self.ink),
+            *wording.consequences(review, self._impacts.get(review), 3 if self.app.size.height > 30 else 1, self.ink),
+            Text(),
+        ]
+        titles = wording.title("pinned", review.event.pinned), wording.title("live", review.event.live)
+        self._sides.show(comparison, intro, titles)
         if review not in self._impacts:
             self._impacts[review] = None
             self.run_worker(self._weigh(review, comparison))
@@ -197,72 +214,14 @@ compatible: only additions"""
         if review is self.review:
             self._show()
 
-    def _intro(self, review: Review, comparison: Comparison) -> list[Text]:
-        ink, verdict = self.ink, review.event.verdict
-        how = "announced" if review.event.announced else "not announced"
-        lines = [
-            Text.assemble(
-                (one_line(review.tool), "bold"),
-                "  ",
-                (verdict, ink.verdict(verdict)),
-                (f"  {short_name(review.server)}, {how}", ink.dim),
-            ),
-            Text(_MEANINGS[review.state], {"accepted": ink.good, "rejected": ink.error}.get(review.state, ink.dim)),
-            Text(),
-        ]
-        real = [change for change in comparison.changes if change.verdict != "cosmetic"]
-        for change in real:
-            summary = Text(one_line(change.summary, 600))
-            summary.highlight_regex("`[^`]*`", ink.accent)
-            lines.append(Text.assemble((f"{change.verdict:<11}", ink.verdict(change.verdict)), summary))
-        if cosmetic := len(comparison.changes) - len(real):
-            lines.append(Text(f"{'cosmetic':<11}{counted(cosmetic, 'more change')} that no model acts on", ink.dim))
-        weight = self._impacts.get(review)
-        if weight and weight.broken:
-            lines.append(
-                Text(
-                    f"This would break {len(weight.broken):,} of the {counted(weight.calls, 'recorded call')}:",
-                    ink.error,
-                )
-            )
-            shown = list(dict(weight.broken).items())[: BROKEN_CALLS_SHOWN if self.app.size.height > 30 else 1]
-            lines += [
-                Text.assemble(f"  {one_line(asked, 60)}  ", (one_line(why, 100), ink.dim)) for asked, why in shown
-            ]
-        elif weight and weight.calls:
-            caveat = ", though they may now mean something else" * (verdict == "meaning")
-            lines.append(Text(f"The {counted(weight.calls, 'recorded call')} would still be valid{caveat}.", ink.dim))
-        else:
-            lines.append(Text("No recorded calls to try it on." if weight else "", ink.dim))
-        return [*lines, Text()]
-
     def _row(self, index: int) -> Text:
-        review, ink = self._reviews[index], self.ink
-        is_open = review.state == "open"
-        word = review.state if not is_open else "new" if not review.event.pinned else review.event.verdict
-        style = (
-            ink.verdict(review.event.verdict)
-            if is_open
-            else {"accepted": ink.good, "rejected": ink.error}.get(review.state, ink.dim)
-        )
-        longest = max(len(each.tool) for each in self._reviews)
-        name_room = max(4, min(self._rows.width - 15, longest + 1))
-        name, room = fit(one_line(review.tool), name_room), self._rows.width - name_room - 16
-        gist = fit(one_line("; ".join(review.event.changes[:3])), room) if room > 15 else ""
-        return Text.assemble(
-            (f"{_GLYPHS[review.state]} ", style),
-            (name, "" if is_open else ink.dim),
-            (f" {word:<11}", style),
-            (gist, ink.dim),
-        )
+        return wording.row(self._reviews[index], self._rows.width, self._longest_name, self.ink)
 
     def _headline(self, width: int) -> Text:
         waiting, held = len(self._open()), self.workspace.view.tally().held
-        state = (
-            (f"{waiting:,} of {len(self._reviews):,} to decide", "")
-            if waiting
-            else ("All decided. esc goes back", self.ink.good)
-        )
+        state = Text(f"{waiting:,} of {len(self._reviews):,} to decide")
+        if not waiting:
+            state = Text("Nothing left to decide. esc goes back", self.ink.good)
         clock = f"  {counted(held, 'call')} held, {seconds_left(self.workspace):.0f} s left" if held else ""
         line = Text.assemble((" Review  ", self.ink.key), state, (clock, self.ink.warning))
         if self._reviews and (room := width - line.cell_len - 3) > 20:
@@ -271,7 +230,3 @@ compatible: only additions"""
                 self.ink.dim,
             )
         return line
-
-
-def _title(side: str, pin: Pin | None) -> str:
-    return f"{side}  sha256:{one_line(pin.sha256)}" if pin else f"{side}  (none)"
