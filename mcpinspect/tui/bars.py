@@ -50,7 +50,7 @@ def keys_that_apply(screen: Screen[Any]) -> list[Binding]:
     """One binding for each action, the screen's own first."""
     active = sorted(
         screen.active_bindings.values(),
-        key=lambda each: (each.node is screen.app, each.node is not screen, each.binding.action == "dismiss(None)"),
+        key=lambda each: (each.node is screen.app, each.binding.action == "dismiss(None)", each.node is not screen),
     )
     by_action: dict[str, Binding] = {}
     for binding in (each.binding for each in active if each.enabled):

@@ -80,8 +80,8 @@ class Choose(Dialog[int]):
     """Each choice is a name and a description, and typing narrows them. The result is the choice's index."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down", "move(1)", "next", key_display="↑↓"),
-        Binding("up", "move(-1)", show=False),
+        Binding("down", "move(1)", "next", key_display="↑↓", priority=True),
+        Binding("up", "move(-1)", show=False, priority=True),
     ]
 
     def __init__(self, title: str, choices: Sequence[tuple[str, str]] = ()) -> None:

@@ -14,11 +14,12 @@ import pytest
 from tests.support.rig import PATIENCE, Stub, tool
 
 
-@pytest.mark.parametrize("number", [signal.SIGHUP, signal.SIGTERM])
-def test_a_signal_ends_the_inspector_and_its_server(tmp_path, number):
+# A terminal that reports no size, as in a new container, starts with two resizes that disagree.
+@pytest.mark.parametrize(("number", "size"), [(signal.SIGHUP, (24, 100)), (signal.SIGTERM, (0, 0))])
+def test_a_signal_ends_the_inspector_and_its_server(tmp_path, number, size):
     stub = Stub(tmp_path / "stub", [tool("get")])
     ours, theirs = pty.openpty()
-    termios.tcsetwinsize(ours, (24, 100))
+    termios.tcsetwinsize(ours, size)
     words = [sys.executable, "-m", "mcpinspect", "connect", *stub.target]
     inspector = subprocess.Popen(words, stdin=theirs, stdout=theirs, stderr=theirs, start_new_session=True)
     os.close(theirs)

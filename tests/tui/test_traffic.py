@@ -157,7 +157,7 @@ async def test_wire_text_stays_text_on_every_screen(tmp_path):
     stub.write("answers.json", {HOSTILE: {"result": text(f"Error: {HOSTILE}"), "stderr": f"{HOSTILE}\n"}})
     with stub.proxy() as client:
         client.call(HOSTILE)
-        async with inspecting("watch", size=(200, 60)) as user:
+        async with inspecting("watch", size=(175, 60)) as user:
 
             async def look(*keys):
                 await user.press(*keys)

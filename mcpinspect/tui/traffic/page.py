@@ -70,8 +70,8 @@ class TrafficPage(Page):
         workspace, view, table = self.workspace, self.workspace.view, self.workspace.session.table
         self.player.advance()
         drawn = (table.counts.copy(), len(view), view.moment, view.filter, view.sort, workspace.reviews.revision)
-        if everything or drawn != self._drawn:
-            self._drawn, was_held = drawn, self._tally.held
+        if everything or (drawn, self.rows.size) != self._drawn:
+            self._drawn, was_held = (drawn, self.rows.size), self._tally.held
             self._tally, self._p95 = view.tally(), view.p95()
             if self._tally.held and not was_held and workspace.mode != "replay":
                 self.app.bell()
@@ -146,7 +146,8 @@ class TrafficPage(Page):
         self.detail.payload.focus()
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self.sync, everything=True)
+        # A message posted here would keep Textual from merging two queued resizes, which then undo each other for ever.
+        self.inspector.wake()
 
     def on_descendant_focus(self) -> None:
         self.sync()

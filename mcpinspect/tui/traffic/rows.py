@@ -45,7 +45,9 @@ class Columns(NamedTuple):
             return title + "↓" * (sort == key)
 
         server = fit("SERVER", self.server + 1) if self.server else ""
-        latency = fit(name("LATENCY", "latency"), 10 if self.bar else 8)
+        latency = (
+            fit(name("LATENCY", "latency"), 10) if self.bar else fit("LAT↓" if sort == "latency" else "LATENCY", 8)
+        )
         summary = "SUMMARY" + " (largest first)" * (sort == "size")
         tool = fit(name("TOOL", "tool"), self.tool)
         return f" TIME     {server}{tool} {latency}isError {fit('FLAG', self.flag)} {summary}"

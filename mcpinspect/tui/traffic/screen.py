@@ -126,7 +126,7 @@ since:10m. A leading - negates a term."""
 
     def action_zoom(self) -> None:
         self.toggle_class("-zoom-detail" if self.detail.payload.has_focus else "-zoom-list")
-        self.on_resize()
+        self.call_after_refresh(self.sync)
 
     def action_step_tab(self, direction: int) -> None:
         self.detail.step(direction)

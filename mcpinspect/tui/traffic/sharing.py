@@ -32,7 +32,7 @@ def payload_text(blocks: list[Block]) -> str:
 
 
 def positional(name: str) -> str:
-    """A name that starts with a dash would be read as a flag of ours. With a space before it, it is merely not found."""
+    """A name that starts with a dash would be read as a flag of ours. After a space, it is merely not found."""
     return f" {name}" if name.startswith("-") else name
 
 
