@@ -34,6 +34,7 @@ AFTER_INPUT_SECONDS = 0.04
 LOADING_REDRAW_SECONDS = 0.3
 # More new rows than this at one poll cannot be read anyway, and are drawn only as often as loading is.
 TORRENT_ROWS = 50
+REPEAT_SECONDS = 0.2
 
 
 class Inspector(App[Choice]):
@@ -57,6 +58,8 @@ class Inspector(App[Choice]):
         self.animation_level = "none"
         self._woken = asyncio.Event()
         self._last_input = 0.0
+        self._last_key = "", 0.0
+        self.is_key_repeating = False
         self._told: set[str] = set()
 
     def get_default_screen(self) -> Screen[Any]:
@@ -74,6 +77,11 @@ class Inspector(App[Choice]):
     async def on_event(self, event: events.Event) -> None:
         if isinstance(event, events.Key | events.MouseScrollUp | events.MouseScrollDown | events.MouseDown):
             self._last_input = time.monotonic()
+        if isinstance(event, events.Key) and not event.is_forwarded:
+            # By the time of arrival, so that a slow frame cannot make a held key look like a new press.
+            key, arrived = self._last_key
+            self.is_key_repeating = event.key == key and event.time - arrived < REPEAT_SECONDS
+            self._last_key = event.key, event.time
         await super().on_event(event)
 
     async def run_action(

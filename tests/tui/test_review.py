@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from mcp import Client, StdioServerParameters
+from textual import events
 
 from mcpinspect.contracts.lockfile import Lockfile
 from mcpinspect.files import state_home
@@ -170,8 +171,11 @@ async def test_a_key_held_down_decides_only_on_the_tool_that_was_seen(tmp_path):
         await user.press("d")
         await user.sees("6 of 6")
         await user.pilot.pause(0.3)
-        for _ in range(20):
-            user.app.simulate_key("a")
+        first, *repeats = (events.Key("a", "a") for _ in range(20))
+        user.app.post_message(first)
+        await user.sees("5 of 6 to decide")
+        for repeat in repeats:
+            user.app.post_message(repeat)
             await asyncio.sleep(0.03)
         await user.sees("5 of 6 to decide", "came too quickly")
         await user.decide("a")

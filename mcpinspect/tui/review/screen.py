@@ -56,7 +56,7 @@ compatible: only additions"""
         self._revision = -1
         self._longest_name = 0
         self._on_screen: Review | None = None
-        self._quiet_since = 0.0
+        self._shown_at = 0.0
         self._rows, self._sides = Rows(self._row), Sides()
 
     @property
@@ -100,7 +100,7 @@ compatible: only additions"""
     def on_rows_moved(self) -> None:
         self._show()
         # A tool that was picked by hand takes a decision at once.
-        self._quiet_since = 0
+        self._shown_at = 0
         super().sync()
 
     def on_rows_chosen(self) -> None:
@@ -163,9 +163,9 @@ compatible: only additions"""
         self._refresh()
 
     def _seen(self) -> Review | None:
-        """The tool to decide on, unless the key came too soon after it appeared, or after the last such key."""
-        quiet_since, self._quiet_since = self._quiet_since, time.monotonic()
-        if self.review is self._on_screen and self._quiet_since - quiet_since >= GLANCE_SECONDS:
+        """The tool to decide on, unless the key is held down or came too soon after the tool appeared."""
+        has_been_seen = self.review is self._on_screen and time.monotonic() - self._shown_at >= GLANCE_SECONDS
+        if has_been_seen and not self.inspector.is_key_repeating:
             return self.review
         self.inspector.tell(f"That key came too quickly, so {self.review.tool} is left as it was.")
         return None
@@ -191,7 +191,7 @@ compatible: only additions"""
             return
         review, comparison = self.review, self.workspace.reviews.comparison(self.review)
         if review is not self._on_screen:
-            self._on_screen, self._quiet_since = review, time.monotonic()
+            self._on_screen, self._shown_at = review, time.monotonic()
         intro = [
             *wording.standing(review, self.workspace.reviews.trouble(review), self.ink),
             Text(),
