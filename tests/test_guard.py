@@ -324,7 +324,7 @@ async def test_real_cancellation_passes_through(logged):
     assert [line["kind"] for line in logged()] == ["cancelled"] * 3
 
 
-UNANNOTATED = object()
+UNANNOTATED = "unannotated"
 
 
 @pytest.mark.parametrize(

@@ -113,6 +113,19 @@ async def test_the_pin_of_a_tool_that_is_no_longer_listed_can_be_dropped(tmp_pat
     assert run("verify", *stub.target).returncode == 0
 
 
+async def test_a_word_typed_into_the_wrong_window_accepts_nothing_but_a_look_is_enough(tmp_path):
+    stub = Stub(tmp_path / "stub", [BEFORE])
+    refused_earlier(stub, [AFTER])
+    original = stub.lock.read_bytes()
+    async with inspecting("watch") as user:
+        await user.sees("search changed")
+        await user.burst(*"da")
+        await user.sees("renamed to `q`")
+        assert stub.lock.read_bytes() == original
+        await user.decide("a")
+        await user.sees("Accepted")
+
+
 async def test_an_ignored_field_may_change_again(tmp_path):
     def shuffled(default):
         return [tool("search", query={"type": "string", "default": default})]

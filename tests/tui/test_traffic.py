@@ -130,9 +130,10 @@ async def test_replay_shows_each_moment_as_it_was(shop):
         await user.press("n")
         await user.sees("2 calls", "1 silent failure")
         assert "BLANK" not in user.screen
-        while "4 calls" not in user.screen:
+        while user.workspace.view.tally().calls < 4:
             await user.press("full_stop")
-        assert "…" in user.cursor_line.split("get")[1][:24]
+        await user.sees("4 calls")
+        await user.until(lambda: "…" in user.cursor_line.split("get")[-1][:24])
         assert "A narrow boat" not in user.screen
         await user.press("space")
         await user.sees("A narrow boat")

@@ -99,8 +99,7 @@ compatible: only additions"""
 
     def on_rows_moved(self) -> None:
         self._show()
-        # A tool that was picked by hand takes a decision at once.
-        self._shown_at = 0
+        self._allow_decision()
         super().sync()
 
     def on_rows_chosen(self) -> None:
@@ -162,6 +161,10 @@ compatible: only additions"""
             self._rows.put_cursor(self._reviews.index(self._decided.pop()))
         self._refresh()
 
+    def _allow_decision(self) -> None:
+        """A tool that the user asked to see, by opening the review or moving to it, needs no time for a glance."""
+        self._shown_at = 0
+
     def _seen(self) -> Review | None:
         """The tool to decide on, unless the key is held down or came too soon after the tool appeared."""
         has_been_seen = self.review is self._on_screen and time.monotonic() - self._shown_at >= GLANCE_SECONDS
@@ -190,6 +193,8 @@ compatible: only additions"""
         if not self._reviews:
             return
         review, comparison = self.review, self.workspace.reviews.comparison(self.review)
+        if self._on_screen is None:
+            self.call_after_refresh(self._allow_decision)
         if review is not self._on_screen:
             self._on_screen, self._shown_at = review, time.monotonic()
         intro = [

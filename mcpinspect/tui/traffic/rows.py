@@ -78,9 +78,9 @@ class RowPainter:
         name = one_line(shape.tool or shape.method or "·", 80)
         line.append(fit("← " * (shape.mark == "asks") + name, columns.tool) + " ", quiet)
         line.append(self._latency(row, shape, columns, ink))
-        is_error = (
-            "rpc err" if shape.outcome == "rpc_error" else {None: "", True: "true", False: "false"}[shape.is_error]
-        )
+        is_error = {None: "", True: "true", False: "false"}[shape.is_error]
+        if shape.outcome == "rpc_error" and shape.method != "server/discover":
+            is_error = "rpc err"
         line.append(
             fit(is_error, 8), ink.error if shape.is_call and shape.outcome not in ("ok", "blocked") else ink.dim
         )
@@ -133,6 +133,8 @@ class RowPainter:
 
     def _read_words(self, row: int, *_version: object) -> tuple[str, str]:
         exchange = Exchange(self._view.session, row)
+        if (exchange.shape.method, exchange.shape.outcome) == ("server/discover", "rpc_error"):
+            return "", "declined, as handshake-era servers do"
         if exchange.shape.outcome == "blocked" and exchange.findings:
             return exchange.asked(), f"not sent: {one_line(exchange.findings[0].message)}"
         repaired = "repaired: " * (exchange.shape.mark == "repaired" and exchange.instead is not None)
