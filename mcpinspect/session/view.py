@@ -96,7 +96,7 @@ class View:
 
     def is_open(self, row: int) -> bool:
         """Whether the row was waiting for its answer at the moment."""
-        return self._table.time[row] + self._table.took[row] > min(self.moment, 1e18) + 1e-4
+        return self._table.time[row] + self._table.took[row] > min(self.moment, 1e18)
 
     def shape(self, row: int) -> Shape:
         table = self._table

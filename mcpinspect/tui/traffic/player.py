@@ -67,9 +67,9 @@ class Player(Bar):
         rows = {*near, *(view.open_rows() if view.moment != FOREVER else ())}
         moments = {moment for row in rows for moment in (table.time[row], table.time[row] + table.took[row])}
         if direction > 0:
-            self.go_to(min((moment for moment in moments if moment > now + 1e-4), default=FOREVER))
+            self.go_to(min((moment for moment in moments if moment > now), default=FOREVER))
         else:
-            self.go_to(max((moment for moment in moments if moment < now - 1e-4), default=now))
+            self.go_to(max((moment for moment in moments if moment < now), default=now))
 
     def advance(self) -> None:
         if self.is_playing:
