@@ -23,8 +23,8 @@ from mcpinspect.wire.message import Frame
 LARGE = 1 << 14
 BATCH = 256
 REST_SECONDS = 0.005
-# What an entry takes in memory beside its bytes, and how much may wait for the disk.
-ENTRY_BYTES = 1000
+# How much may wait for the disk.
+MAX_ENTRIES = 2000
 MAX_BACKLOG = 12 << 20
 
 # When, the record's other members as encoded JSON, and what it holds.
@@ -72,10 +72,10 @@ class Recorder:
 
     def flush_soon(self, size: int) -> None:
         """In another thread, after `size` more bytes were queued. The caller waits only if the disk falls behind."""
-        backlog, self._backlog = self._backlog, self._backlog + size + ENTRY_BYTES
+        backlog, self._backlog = self._backlog, self._backlog + size + 1
         if not backlog:
             self._writer.wake()
-        elif backlog > MAX_BACKLOG:
+        elif backlog > MAX_BACKLOG or len(self.queue) > MAX_ENTRIES:
             self.flush()
 
     def flush(self) -> None:

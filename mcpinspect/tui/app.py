@@ -28,6 +28,7 @@ from mcpinspect.tui.start import Choice, StartScreen
 from mcpinspect.tui.traffic.screen import TrafficScreen
 
 POLL_SECONDS = 0.1
+IDLE_POLL_SECONDS = 0.2
 # Loading runs in slices on the event loop, and stands back while a key is being handled and drawn.
 SLICE_SECONDS = 0.012
 AFTER_INPUT_SECONDS = 0.04
@@ -138,7 +139,7 @@ class Inspector(App[Choice]):
         drawn = 0.0
         while True:
             self._woken.clear()
-            started, rows = time.monotonic(), len(self.workspace.session.table)
+            started, rows, moment = time.monotonic(), len(self.workspace.session.table), self.workspace.view.moment
             for _ in self.workspace.catch_up():
                 if time.monotonic() - started > SLICE_SECONDS:
                     drawn = await self._stand_back(drawn)
@@ -151,8 +152,9 @@ class Inspector(App[Choice]):
             else:
                 self._sync()
             self._tell_of_trouble()
+            is_idle = (len(self.workspace.session.table), self.workspace.view.moment) == (rows, moment)
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._woken.wait(), POLL_SECONDS)
+                await asyncio.wait_for(self._woken.wait(), IDLE_POLL_SECONDS if is_idle else POLL_SECONDS)
 
     async def _stand_back(self, drawn: float) -> float:
         if time.monotonic() - drawn > LOADING_REDRAW_SECONDS:

@@ -18,7 +18,7 @@ S = TypeVar("S", bound="Page")
 
 
 class Page(Screen[None]):
-    """`sync` is called whenever the workspace may have changed, and at least ten times a second."""
+    """`sync` is called whenever the workspace may have changed, and at least five times a second."""
 
     NOTES: ClassVar[str] = ""
 
