@@ -73,7 +73,7 @@ def latency(folder):
                 else f"{(proxy - direct) / (cat - direct):.2f} × cat"
             )
             figures = (
-                f"+{(proxy - direct) * 1e6:,.0f} µs; cat +{(cat - direct) * 1e6:,.0f} µs; direct {direct * 1e6:,.0f} µs"
+                f"+{(proxy - direct) * 1e6:,.0f} µs; cat {(cat - direct) * 1e6:+,.0f} µs; direct {direct * 1e6:,.0f} µs"
             )
             yield f"Round trip added, {label} result", f"{ratio} ({figures})"
 
