@@ -21,7 +21,6 @@ Mode = Literal["watch", "connect", "replay"]
 
 RECENT_RECORDINGS = 30
 HISTORY_BYTES = 8 << 20
-PENDING_SECONDS = 1
 
 
 class Recent(NamedTuple):

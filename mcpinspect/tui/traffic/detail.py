@@ -1,7 +1,5 @@
 """The pane that follows the cursor."""
 
-from typing import ClassVar
-
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.containers import Vertical
@@ -19,8 +17,6 @@ from mcpinspect.tui.traffic.tabs import TABS
 
 class Detail(Vertical):
     """Until the user picks a tab, it opens on what matters most about each exchange."""
-
-    ALLOW_MAXIMIZE: ClassVar[bool] = True
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
