@@ -8,7 +8,7 @@ from typing import Any
 
 import rfc8785
 
-from mcpinspect.wire.jsontext import Json
+from mcpinspect.wire.jsontext import Json, as_object
 
 # A server's instructions are pinned like a tool of this name, which is not a legal tool name.
 INSTRUCTIONS = "(instructions)"
@@ -32,10 +32,18 @@ def instructions_definition(text: Any) -> Json:
     return {"name": INSTRUCTIONS, "description": text}
 
 
+def is_named(tool: Any) -> bool:
+    return isinstance(tool, dict) and isinstance(tool.get("name"), str)
+
+
+def parameter_names(definition: Json | None) -> set[str]:
+    return set(as_object(as_object(as_object(definition).get("inputSchema")).get("properties")))
+
+
 def by_name(tools: Any) -> dict[str, Json]:
     """The named definitions of a `tools` list. Of two with one name, the last counts, as in most clients."""
     listed = tools if isinstance(tools, list) else []
-    return {tool["name"]: tool for tool in listed if isinstance(tool, dict) and isinstance(tool.get("name"), str)}
+    return {tool["name"]: tool for tool in listed if is_named(tool)}
 
 
 def canonical(definition: Any) -> bytes:

@@ -22,6 +22,10 @@ class Pin(msgspec.Struct, omit_defaults=True, gc=False):
         return cls(Contract(definition).sha256, definition, protocol, capabilities or [])
 
 
+def hash_of(pin: Pin | None) -> str | None:
+    return pin.sha256 if pin else None
+
+
 class ServerPins(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True):
     """`listed` turns true when the server's tools are first pinned. From then on a new tool waits for review."""
 
@@ -37,7 +41,7 @@ class ServerPins(msgspec.Struct, omit_defaults=True, forbid_unknown_fields=True)
     def compare(self, tool: str, live: Pin | None) -> Comparison | None:
         """How `live` differs from the pin, or None if it has the same hash."""
         pin = self.pins.get(tool)
-        if (pin and pin.sha256) == (live and live.sha256):
+        if hash_of(pin) == hash_of(live):
             return None
         return compare(pin.definition if pin else None, live.definition if live else None, self.ignored.get(tool, ()))
 

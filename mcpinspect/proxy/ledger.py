@@ -11,11 +11,11 @@ from math import inf
 from typing import Any, NamedTuple
 
 from mcpinspect.contracts.changes import Comparison, compare
-from mcpinspect.contracts.contract import INSTRUCTIONS, by_name, instructions_definition
-from mcpinspect.contracts.pins import Pin, ServerPins
+from mcpinspect.contracts.contract import INSTRUCTIONS, by_name, instructions_definition, is_named, parameter_names
+from mcpinspect.contracts.pins import Pin, ServerPins, hash_of
 from mcpinspect.proxy import wording
 from mcpinspect.recording.format import Decided, Decision, Drifted, Event, Listed, Pinned, Reason, Unlisted
-from mcpinspect.wire.jsontext import Json, as_object, shallow
+from mcpinspect.wire.jsontext import as_object, shallow
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9_.-]{1,64}")
 
@@ -85,7 +85,7 @@ class Ledger:
         """Only a complete list shows that a tool is gone."""
         listed = {name: Pin.of(tool, *caller) for name, tool in by_name(shallow(tools)).items()}
         gone = [name for name in self.live if name not in listed and name != INSTRUCTIONS] if complete else []
-        names = Counter(tool["name"] for tool in tools if _is_named(tool))
+        names = Counter(tool["name"] for tool in tools if is_named(tool))
         # A tool that appears as a pinned one vanishes may be that tool, renamed. One page cannot rule that out.
         is_unproven = not complete and self._has_full_list and not all(map(self.has_met, listed))
         if is_unproven or any(name in self.pins.pins for name in gone):
@@ -122,7 +122,7 @@ class Ledger:
         """A list as the client may read it: pinned definitions for changed tools, and no unreviewed ones."""
         shown, last = [], by_name(tools)
         for tool in tools:
-            if not _is_named(tool):
+            if not is_named(tool):
                 # It cannot be pinned, so only a first contact vouches for it.
                 shown += [tool] * (self._first_contact and not self.trouble)
             # An earlier tool of the same name has been compared with nothing.
@@ -162,8 +162,8 @@ class Ledger:
             return None
         if tool not in self._replaced and (known is None or known.sha256 == live.sha256):
             return None
-        used = as_object(arguments).keys() - _parameters(live)
-        still_used = [old for old in self._replaced.get(tool, ()) if used & _parameters(old)]
+        used = as_object(arguments).keys() - parameter_names(live.definition)
+        still_used = [old for old in self._replaced.get(tool, ()) if used & parameter_names(old.definition)]
         for old in [known, *still_used] if known else still_used:
             comparison = self._compare(tool, old, live)
             if comparison.verdict in ("breaking", "meaning"):
@@ -175,7 +175,7 @@ class Ledger:
         return self.pins.pins.get(tool) if unproven else self.live.get(tool)
 
     def _see(self, listed: dict[str, Pin], gone: list[str], duplicates: list[str], is_list: bool) -> None:
-        changed = {name: pin for name, pin in listed.items() if pin.sha256 != _hash(self.live.get(name))}
+        changed = {name: pin for name, pin in listed.items() if pin.sha256 != hash_of(self.live.get(name))}
         if changed or gone or (is_list and not self._has_full_list and (duplicates or not listed)):
             self.events.append(Listed([pin.definition for pin in changed.values()], gone, duplicates))
             self.last_pages = []
@@ -210,7 +210,7 @@ class Ledger:
                 self.events.append(Decided(tool, settled))
             if comparison is None:
                 continue
-            if by_person and comparison.verdict != "cosmetic" and self._reported.get(tool, "") != _hash(live):
+            if by_person and comparison.verdict != "cosmetic" and self._reported.get(tool, "") != hash_of(live):
                 # Another session moved the pin. What we last saw may just be older, so the next list or call decides.
                 self._unconfirmed.add(tool)
                 continue
@@ -223,12 +223,15 @@ class Ledger:
                 self.announced,
                 self.pins.is_rejected(tool, live),
             )
-            is_same = before and (_hash(before.pinned), _hash(before.live)) == (_hash(drift.pinned), _hash(live))
+            is_same = before and (hash_of(before.pinned), hash_of(before.live)) == (
+                hash_of(drift.pinned),
+                hash_of(live),
+            )
             if drift.verdict == "cosmetic":
                 if not is_same and (drift.changes or tool not in self.pins.ignored):
                     self.events.append(drift)
             elif not (before and is_same and was_stopped):
-                self._reported[tool] = _hash(live)
+                self._reported[tool] = hash_of(live)
                 self.events.append(drift)
             elif drift.rejected != before.rejected:
                 self.events.append(Decided(tool, "rejected" if drift.rejected else "undone"))
@@ -241,16 +244,3 @@ class Ledger:
         if key not in self._comparisons:
             self._comparisons[key] = compare(old.definition, new.definition, self.pins.ignored.get(tool, ()))
         return self._comparisons[key]
-
-
-def _is_named(tool: Any) -> bool:
-    return isinstance(tool, dict) and isinstance(tool.get("name"), str)
-
-
-def _hash(pin: Pin | None) -> str | None:
-    return pin.sha256 if pin else None
-
-
-def _parameters(pin: Pin) -> set[str]:
-    schema: Json = as_object(pin.definition.get("inputSchema"))
-    return set(as_object(schema.get("properties")))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from mcpinspect.checks.calls import check_arguments
 from mcpinspect.checks.tool import Tool
 from mcpinspect.contracts.changes import Comparison
+from mcpinspect.contracts.contract import parameter_names
 from mcpinspect.session.exchange import Exchange
 from mcpinspect.session.session import Session
 from mcpinspect.wire.jsontext import as_object
@@ -24,7 +25,7 @@ class Impact(NamedTuple):
 def impact(sessions: Iterable[Session], server: str, comparison: Comparison) -> Impact:
     """Over the tool's latest calls. One that was wrong already is not blamed on the change."""
     old, new = Tool(comparison.tool, comparison.old), Tool(comparison.tool, comparison.new)
-    gone = _parameters(old) - _parameters(new)
+    gone = parameter_names(old.definition) - parameter_names(new.definition)
     calls = list(islice((call for session in sessions for call in _calls(session, server, old.name)), LATEST_CALLS))
     broken = []
     for call in calls:
@@ -45,7 +46,3 @@ def _calls(session: Session, server: str, tool: str) -> Iterable[Exchange]:
     fits = [shape.is_call and (shape.origin.server, shape.tool) == (server, tool) for shape in session.table.shapes]
     rows = compress(range(len(shapes) - 1, -1, -1), map(fits.__getitem__, shapes)) if any(fits) else ()
     return (Exchange(session, row) for row in rows)
-
-
-def _parameters(tool: Tool) -> set[str]:
-    return set(as_object(as_object(as_object(tool.definition).get("inputSchema")).get("properties")))

@@ -9,7 +9,7 @@ from typing import Literal
 
 from mcpinspect.contracts.changes import VERDICTS, Comparison, compare
 from mcpinspect.contracts.lockfile import Lockfile
-from mcpinspect.contracts.pins import Pin, ServerPins
+from mcpinspect.contracts.pins import ServerPins, hash_of
 from mcpinspect.errors import Problem
 from mcpinspect.recording.format import Drifted
 from mcpinspect.recording.register import Pending
@@ -187,7 +187,7 @@ class Reviews:
         return restore
 
     def _review(self, lock: str, server: str, event: Drifted) -> Review:
-        key = lock, server, event.tool, _hash(event.pinned), _hash(event.live)
+        key = lock, server, event.tool, hash_of(event.pinned), hash_of(event.live)
         return self._reviews.setdefault(key, Review(lock, server, event))
 
     def _add_unlisted(self, origin: Origin) -> None:
@@ -226,10 +226,10 @@ class Reviews:
         pins, event = self.pins(review.lock, review.server), review.event
         if pins is None:
             return "outdated"
-        pinned = _hash(pins.pins.get(event.tool))
-        if pinned == _hash(event.live):
+        pinned = hash_of(pins.pins.get(event.tool))
+        if pinned == hash_of(event.live):
             return "accepted"
-        if pinned != _hash(event.pinned) or (decisions and set(decisions) == {"reverted"}):
+        if pinned != hash_of(event.pinned) or (decisions and set(decisions) == {"reverted"}):
             return "outdated"
         if pins.is_rejected(event.tool, event.live):
             return "rejected"
@@ -237,7 +237,3 @@ class Reviews:
             return "unlisted"
         ignored = pins.ignored.get(event.tool)
         return "ignored" if ignored and review.comparison(ignored).verdict == "cosmetic" else "open"
-
-
-def _hash(pin: Pin | None) -> str | None:
-    return pin.sha256 if pin else None
